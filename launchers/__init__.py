@@ -1,0 +1,1 @@
+"""The commands, the program graph and its back ends."""

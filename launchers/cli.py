@@ -1,0 +1,30 @@
+"""`opre NAME`: runs the command in `launchers/NAME.py`."""
+
+import runpy
+import sys
+
+from opre.core import errors
+
+COMMANDS = {
+  "population": "train a population",
+  "evaluate": "score one player against opponents",
+  "play": "play by keyboard, or record a GIF",
+}
+
+
+def main() -> None:
+  name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+  if name in ("-h", "--help"):
+    print("Usage: opre COMMAND [--help] [flags]\n")
+    for command, job in COMMANDS.items():
+      print(f"  {command:12}{job}")
+  elif name in COMMANDS:
+    del sys.argv[1]
+    runpy.run_module(f"opre.launchers.{name}", run_name="__main__")
+  else:
+    print(f"Error: {errors.unknown('command', name, COMMANDS)}", file=sys.stderr)
+    sys.exit(2)
+
+
+if __name__ == "__main__":
+  main()

@@ -1,0 +1,76 @@
+"""What every command does around its own work."""
+
+from collections.abc import Callable, Sequence
+import os
+import sys
+from typing import NoReturn
+
+from absl import flags
+
+from opre.core import errors
+
+_HELP = {"-h", "--help", "-help", "--helpshort", "--helpfull"}
+
+
+def run(
+  name: str,
+  description: str,
+  define_flags: Callable[[flags.FlagValues], None],
+  main: Callable[[flags.FlagValues], None],
+  argv: Sequence[str] | None = None,
+) -> NoReturn:
+  """Parses flags, calls `main`, and turns a user's mistake into a message.
+
+  Each command has flags of its own, so that commands can import each other.
+
+  Args:
+    name: The command's name.
+    description: Shown by `--help`.
+    define_flags: Defines the flags on the given `FlagValues`.
+    main: Does the work. It imports whatever is slow to load itself.
+    argv: The arguments after the command's name; by default the process's.
+  """
+  arguments = list(sys.argv[1:] if argv is None else argv)
+  values = flags.FlagValues()
+  define_flags(values)
+  if _HELP.intersection(arguments):
+    print(f"opre {name}: {description.strip()}\n\nFlags:")
+    print(_flag_help(values))
+    sys.exit(0)
+  os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+  sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
+  try:
+    _parse(values, name, arguments)
+    main(values)
+  except (errors.UserError, errors.RunError, OSError) as error:
+    print(f"Error: {error}", file=sys.stderr)
+    sys.exit(2 if isinstance(error, errors.UserError) else 1)
+  except KeyboardInterrupt:
+    print("Interrupted.", file=sys.stderr)
+    sys.exit(130)
+  sys.exit(0)
+
+
+def _parse(values: flags.FlagValues, name: str, arguments: list[str]) -> None:
+  try:
+    extra = values([name, *arguments])[1:]
+  except flags.UnrecognizedFlagError as error:
+    choices = [f"--{flag}" for flag in values]
+    raise errors.unknown("flag", f"--{error.flagname}", choices) from None
+  except flags.Error as error:
+    raise errors.UserError(f"{error}. See `opre {name} --help`.") from None
+  if extra:
+    raise errors.UserError(
+      f"Unexpected argument {extra[0]!r}: flags have the form --name=value."
+    )
+
+
+def _flag_help(values: flags.FlagValues) -> str:
+  lines = []
+  for name in values:
+    flag = values[name]
+    unset = flag.default is None or flag.default == []
+    default = "" if unset else f" Default: {flag.default_as_str}."
+    lines.append(f"  --{name}")
+    lines.append(flags.text_wrap(flag.help + default, 80, indent=" " * 6))
+  return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""OPtions as REsponses: an independent implementation."""

@@ -1,0 +1,1 @@
+"""Types and settings that every other package shares. No TensorFlow."""

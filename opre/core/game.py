@@ -1,0 +1,107 @@
+"""What the play loop needs from a game.
+
+Shapes, here and everywhere: T time, B batch, G games, P players, K options,
+A actions.
+"""
+
+from collections.abc import Mapping
+import dataclasses
+from typing import Any, NamedTuple, Protocol
+
+from dm_env import specs
+import numpy as np
+
+# A player's step types. The first three are those of `dm_env.StepType`. IDLE
+# marks a player that has had its LAST step and is waiting for a new episode.
+FIRST, MID, LAST, IDLE = 0, 1, 2, 3
+
+# The observation, bool [A], that marks the legal actions if a game has one.
+ACTION_MASK = "action_mask"
+
+# The statistic, if a game has it, whose growth is added to the reward that
+# members learn from. Scores never include it.
+PSEUDO_REWARD = "pseudo_reward"
+
+Observation = dict[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class GameSpec:
+  """A game as one player meets it.
+
+  Attributes:
+    name: The name that `--game` takes.
+    num_players: P, which may be 1.
+    num_actions: A. Actions are the integers from 0 to A - 1.
+    observation: One player's observation, by name. Networks follow these specs:
+      integers with at most 64 values are codes (one-hot); uint8 arrays of rank
+      3 with more are images; other integers are counts; floats are vectors.
+    concealed: The spec of what the critic sees in hindsight, if that is not the
+      other players' observations.
+    statistics: The names of the figures in `Frame.statistics`.
+    max_steps: The most steps in an episode, if known.
+    rules: The game's settings as JSON values, from which it can be rebuilt.
+    rules_version: Rises when the same settings come to mean another game.
+  """
+
+  name: str
+  num_players: int
+  num_actions: int
+  observation: Mapping[str, specs.Array]
+  concealed: Mapping[str, specs.Array] | None = None
+  statistics: tuple[str, ...] = ()
+  max_steps: int | None = None
+  rules: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+  rules_version: int = 1
+
+
+class Frame(NamedTuple):
+  """A batch of games after one step. The caller owns the arrays.
+
+  Attributes:
+    step_type: int8 [G, P]. Each player gets FIRST, any number of MID, exactly
+      one LAST, and then IDLE until the game restarts. A player that leaves
+      early has its LAST before the others. A game is over once every player is
+      LAST or IDLE.
+    reward: float32 [G, P], earned on the way here; 0 on FIRST and IDLE.
+    discount: float32 [G, P]; 0 on a LAST that is an ending, 1 on a cut-off.
+    observation: Arrays [G, P, ...]. They are within spec for IDLE players too.
+    statistics: float32 [G, P, len(spec.statistics)], for the episode so far.
+    concealed: Arrays [G, P, ...] if `spec.concealed` is set, else None.
+  """
+
+  step_type: np.ndarray
+  reward: np.ndarray
+  discount: np.ndarray
+  observation: Observation
+  statistics: np.ndarray
+  concealed: Observation | None = None
+
+
+class Games(Protocol):
+  """G games that advance together. All are over until first restarted."""
+
+  @property
+  def spec(self) -> GameSpec: ...
+
+  @property
+  def num_games(self) -> int: ...
+
+  def advance(self, actions: np.ndarray, restart: np.ndarray) -> Frame:
+    """Steps every game that is under way.
+
+    Args:
+      actions: Integers [G, P] in range. Those of players that were LAST or
+        IDLE, and of games that restart, are ignored.
+      restart: bool [G]. These games begin a new episode instead.
+    """
+
+
+class Game(Protocol):
+  """A game's rules, from which batches are made. It can be pickled."""
+
+  @property
+  def spec(self) -> GameSpec: ...
+
+  def batch(self, num_games: int, seed: int) -> Games:
+    """Game g's episodes depend on `seed` and g, and not on `num_games`."""

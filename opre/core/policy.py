@@ -1,0 +1,109 @@
+"""What the play loop needs from a player."""
+
+from collections.abc import Mapping
+import dataclasses
+from typing import Any, Protocol
+
+import numpy as np
+
+from opre.core import errors
+from opre.core import game
+
+State = Any  # A nest of arrays with a leading seat axis, or ().
+
+
+class Policy(Protocol):
+  """Acts for many seats at once, in any framework.
+
+  No argument can carry concealed information. A class named on the command line
+  is built as `Class(spec, **arguments)`, with a `game.GameSpec`.
+  """
+
+  def initial_state(self, num_seats: int) -> State:
+    """Returns arrays with a leading seat axis, or ()."""
+
+  def step(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> tuple[np.ndarray, State]:
+    """Chooses an action for each seat.
+
+    Args:
+      observation: Arrays with one row for each seat. The actions of seats that
+        are between episodes are ignored.
+      first: bool [seats], true where a new episode begins. The policy resets
+        those rows of its state itself.
+      state: From `initial_state` or the last call.
+      rng: The only source of randomness that keeps results repeatable.
+
+    Returns:
+      Integer actions [seats], and the next state.
+    """
+
+
+@dataclasses.dataclass(frozen=True)
+class Player:
+  """A policy with the name that results and errors give it.
+
+  Attributes:
+    name: For example `random` or `holdout/rock_0`.
+    policy: How it acts.
+    info: What is known of its origin, as JSON values: `agent` (architecture),
+      `population` (its run or shipped set), `version` (of that set), `steps`,
+      and `resource` (what a pure opponent was paid to collect).
+  """
+
+  name: str
+  policy: Policy
+  info: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+
+class RandomPolicy:
+  """Chooses uniformly among the legal actions."""
+
+  def __init__(self, spec: game.GameSpec):
+    self._num_actions = spec.num_actions
+
+  def initial_state(self, num_seats: int) -> State:
+    return ()
+
+  def step(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> tuple[np.ndarray, State]:
+    if game.ACTION_MASK not in observation:
+      return rng.integers(self._num_actions, size=len(first)), state
+    scores = 1 + rng.random((len(first), self._num_actions))
+    return np.argmax(scores * observation[game.ACTION_MASK], axis=1), state
+
+
+def checked_actions(
+  actions: Any, shape: tuple[int, ...], num_actions: int, source: str
+) -> np.ndarray:
+  """Returns `actions` as an integer array, or says what `source` got wrong."""
+  try:
+    array = np.asarray(actions)
+  except ValueError as error:
+    raise errors.UserError(
+      f"{source}: actions must form an array of shape {shape}."
+    ) from error
+  if array.dtype.kind not in "iu":
+    raise errors.UserError(
+      f"{source}: actions must be integers, not {array.dtype}."
+    )
+  if array.shape != shape:
+    raise errors.UserError(
+      f"{source}: actions must have shape {shape}, not {array.shape}."
+    )
+  if array.size and not 0 <= array.min() <= array.max() < num_actions:
+    bad = array.min() if array.min() < 0 else array.max()
+    raise errors.UserError(
+      f"{source}: action {bad} is out of range; use 0 to {num_actions - 1}."
+    )
+  return array
