@@ -1,0 +1,119 @@
+"""Any `game.Game` as a `dm_env.Environment`, alone or in a batch."""
+
+import secrets
+from typing import Any
+
+import dm_env
+from dm_env import specs
+import numpy as np
+
+from opre.core import game as game_lib
+from opre.core import policy
+
+
+class _Base(dm_env.Environment):
+  """What both forms share. They differ in the axes before the players'."""
+
+  def __init__(
+    self, game: game_lib.Game, num_games: int, seed: int | None, batched: bool
+  ):
+    seed = secrets.randbits(63) if seed is None else seed
+    self._games = game.batch(num_games, seed)
+    self._spec = self._games.spec
+    self._axes = (num_games,) if batched else ()
+    self._seats = (*self._axes, self._spec.num_players)
+    self._over = np.ones(num_games, bool)
+
+  @property
+  def games(self) -> game_lib.Games:
+    """The games underneath. Built-in ones have `scene(g)` and `render(g)`."""
+    return self._games
+
+  def reset(self) -> dm_env.TimeStep:
+    self._over[:] = True
+    return self.step(np.zeros(self._seats, np.int32))
+
+  def _advance(self, action: Any) -> dm_env.TimeStep:
+    """Returns a step with a leading game axis. Games that were over restart."""
+    actions = policy.checked_actions(
+      action, self._seats, self._spec.num_actions, self._spec.name
+    ).reshape(len(self._over), -1)
+    first = self._over
+    frame = self._games.advance(actions, first)
+    # Player by player, since NumPy is slow to reduce over a short last axis.
+    over = np.ones_like(first)
+    discount = first.astype(np.float32)
+    for kind, value in zip(frame.step_type.T, frame.discount.T, strict=True):
+      over &= kind >= game_lib.LAST
+      np.maximum(discount, value * (kind != game_lib.IDLE), out=discount)
+    step_type = np.full(len(first), game_lib.MID, np.int8)
+    step_type[over] = game_lib.LAST
+    step_type[first] = game_lib.FIRST
+    self._over = over
+    return dm_env.TimeStep(step_type, frame.reward, discount, frame.observation)
+
+  def observation_spec(self) -> dict[str, specs.Array]:
+    return {
+      name: _stacked(spec, self._seats)
+      for name, spec in self._spec.observation.items()
+    }
+
+  def action_spec(self) -> specs.BoundedArray:
+    last = self._spec.num_actions - 1
+    return specs.BoundedArray(self._seats, np.int32, 0, last, "action")
+
+  def reward_spec(self) -> specs.Array:
+    return specs.Array(self._seats, np.float32, "reward")
+
+  def discount_spec(self) -> specs.BoundedArray:
+    return specs.BoundedArray(self._axes, np.float32, 0, 1, "discount")
+
+  def close(self) -> None:
+    if hasattr(self._games, "close"):
+      self._games.close()
+
+
+class Environment(_Base):
+  """One game. Actions, rewards and observations have a leading player axis.
+
+  The episode lasts until every player has left. The discount is a scalar: 0
+  when the episode ends, and 1 when it is cut off.
+  """
+
+  def __init__(self, game: game_lib.Game, seed: int | None = None):
+    super().__init__(game, 1, seed, batched=False)
+
+  def step(self, action: Any) -> dm_env.TimeStep:
+    batch = self._advance(action)
+    observation = {name: value[0] for name, value in batch.observation.items()}
+    step_type = dm_env.StepType(batch.step_type[0])
+    if step_type.first():
+      return dm_env.restart(observation)
+    return dm_env.TimeStep(
+      step_type, batch.reward[0], batch.discount[0], observation
+    )
+
+
+class BatchedEnvironment(_Base):
+  """G games. Every field of a time step, `step_type` too, has a game axis.
+
+  On the step after its LAST a game restarts and ignores its actions. A FIRST
+  step has reward 0 and discount 1.
+  """
+
+  def __init__(
+    self, game: game_lib.Game, num_games: int, seed: int | None = None
+  ):
+    super().__init__(game, num_games, seed, batched=True)
+
+  def step(self, action: Any) -> dm_env.TimeStep:
+    return self._advance(action)
+
+
+def _stacked(spec: specs.Array, axes: tuple[int, ...]) -> specs.Array:
+  shape = (*axes, *spec.shape)
+  if isinstance(spec, specs.BoundedArray):
+    return specs.BoundedArray(
+      shape, spec.dtype, spec.minimum, spec.maximum, spec.name
+    )
+  return specs.Array(shape, spec.dtype, spec.name)

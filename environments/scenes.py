@@ -1,0 +1,40 @@
+"""One game's whole state at one moment, for drawing and for analysis."""
+
+import dataclasses
+
+import numpy as np
+
+from opre.environments import rules as rules_lib
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+  """A copy of one game's state. Rows and columns count from 0 on the map.
+
+  Attributes:
+    rules: The game's rules.
+    steps: The steps played in this episode.
+    cells: uint8 [rows, columns] of `Cell` codes, without the players.
+    sites: [sites, 2], the row and column of each resource site.
+    position: [P, 2], each player's row and column.
+    facing: [P]: 0 north, 1 east, 2 south, 3 west.
+    inventory: [P, 3].
+    frozen: [P], the steps for which each player stays frozen.
+    cooldown: [P], the steps for which each player cannot tag.
+    fired: bool [P], who tagged in the last step.
+    engaged: bool [P], who took part in a hit in the last step.
+    view: uint8 [P, view rows, view columns], as the players observe it.
+  """
+
+  rules: rules_lib.Rules
+  steps: int
+  cells: np.ndarray
+  sites: np.ndarray
+  position: np.ndarray
+  facing: np.ndarray
+  inventory: np.ndarray
+  frozen: np.ndarray
+  cooldown: np.ndarray
+  fired: np.ndarray
+  engaged: np.ndarray
+  view: np.ndarray
