@@ -1,5 +1,6 @@
 """The games, and ways to use them from any framework. No TensorFlow."""
 
+import typing
 from typing import Any
 
 from opre.core import errors
@@ -9,6 +10,12 @@ from opre.core import settings as settings_lib
 from opre.environments import dm_envs
 from opre.environments import grid_game
 from opre.environments import rules
+
+if typing.TYPE_CHECKING:
+  from opre.environments.adapters import gymnasium_envs
+  from opre.environments.adapters import parallel_env
+  from opre.environments.adapters import single_seat
+  from opre.environments.adapters import single_seat_dm_env
 
 NAMES = tuple(rules.GAMES)
 
@@ -45,3 +52,56 @@ def load_batched(
 ) -> dm_envs.BatchedEnvironment:
   """Returns games that step together and restart themselves, as a dm_env."""
   return dm_envs.BatchedEnvironment(make(name, **settings), num_games, seed)
+
+
+def pettingzoo_env(
+  name: str, /, render_mode: str | None = None, **settings: Any
+) -> "parallel_env.ParallelEnv":
+  """Returns a game as a PettingZoo parallel environment."""
+  from opre.environments.adapters import parallel_env
+
+  return parallel_env.ParallelEnv(make(name, **settings), render_mode)
+
+
+def single_seat_env(
+  name: str,
+  /,
+  opponents: "single_seat.Opponents" = None,
+  seed: int | None = None,
+  **settings: Any,
+) -> "single_seat_dm_env.Environment":
+  """Returns one seat as a dm_env, against policies or players (or random)."""
+  from opre.environments.adapters import single_seat_dm_env
+
+  return single_seat_dm_env.Environment(make(name, **settings), opponents, seed)
+
+
+def gymnasium_env(
+  name: str,
+  /,
+  opponents: "single_seat.Opponents" = None,
+  render_mode: str | None = None,
+  **settings: Any,
+) -> "gymnasium_envs.Env":
+  """Returns what `single_seat_env` does, as a Gymnasium environment."""
+  from opre.environments.adapters import gymnasium_envs
+
+  return gymnasium_envs.Env(make(name, **settings), opponents, render_mode)
+
+
+def gymnasium_vector_env(
+  name: str,
+  /,
+  opponents: "single_seat.Opponents" = None,
+  *,
+  num_envs: int,
+  render_mode: str | None = None,
+  **settings: Any,
+) -> "gymnasium_envs.VectorEnv":
+  """Returns `num_envs` of `gymnasium_env`, which step in one kernel call."""
+  from opre.environments.adapters import gymnasium_envs
+
+  game = make(name, **settings)
+  return gymnasium_envs.VectorEnv(
+    game, opponents, num_envs=num_envs, render_mode=render_mode
+  )

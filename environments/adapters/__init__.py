@@ -1,0 +1,1 @@
+"""Any `game.Game` in other frameworks' interfaces. See docs/adapters.md."""

@@ -1,0 +1,202 @@
+"""One seat in each of G games, with opponents in the others."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tree
+
+from opre.core import errors
+from opre.core import game as game_lib
+from opre.core import policy
+from opre.core import seeding
+
+Opponent = policy.Player | policy.Policy
+Opponents = Opponent | Iterable[Opponent] | None
+
+
+class View(NamedTuple):
+  """The user's part of a `game.Frame`: the same arrays, with no player axis."""
+
+  step_type: np.ndarray
+  reward: np.ndarray
+  discount: np.ndarray
+  observation: game_lib.Observation
+  statistics: np.ndarray
+
+
+def as_players(
+  opponents: Opponents, spec: game_lib.GameSpec
+) -> tuple[policy.Player, ...]:
+  """Checks and names opponents. None stands for a uniformly random one."""
+  if opponents is None:
+    return (policy.Player("random", policy.RandomPolicy(spec)),)
+  single = isinstance(opponents, str) or not isinstance(opponents, Iterable)
+  given: Any = [opponents] if single or _is_policy(opponents) else opponents
+  players = []
+  for index, player in enumerate(given):
+    if not isinstance(player, policy.Player):
+      player = policy.Player(f"{type(player).__name__}_{index}", player)
+    if not _is_policy(player.policy):
+      raise errors.UserError(
+        "An opponent must be an object with `initial_state` and `step`, not"
+        f" {player.policy!r:.60}. opre.agents.players.load turns names into"
+        " such objects."
+      )
+    players.append(player)
+  if not players:
+    raise errors.UserError("Give at least one opponent, or None for random.")
+  return tuple(players)
+
+
+def _is_policy(candidate: Any) -> bool:
+  return not isinstance(candidate, type) and all(
+    callable(getattr(candidate, name, None))
+    for name in ("initial_state", "step")
+  )
+
+
+class SingleSeat:
+  """G games seen from one seat each.
+
+  From episode to episode the user takes each seat in turn, and each other seat
+  goes to an opponent drawn uniformly. An episode ends when the user's player
+  leaves, and the game restarts on the following step.
+
+  Attributes:
+    games: The games underneath.
+    seat: [G], the user's seat in each game.
+    drawn: [G, P - 1], the index of the opponent in each other seat, in order.
+  """
+
+  def __init__(
+    self,
+    game: game_lib.Game,
+    opponents: tuple[policy.Player, ...],
+    num_games: int,
+    seed: int,
+  ):
+    self.games = game.batch(num_games, seed)
+    self._spec = self.games.spec
+    self._opponents = opponents
+    self._rng = np.random.default_rng(seeding.derive(seed, "opponents"))
+    players = self._spec.num_players
+    self.seat = (np.arange(num_games) + self._rng.integers(players)) % players
+    self.drawn = np.zeros((num_games, players - 1), int)
+    # Rows are indices into arrays [G, P, ...] flattened to [G * P, ...].
+    self._own_rows = np.zeros(num_games, int)
+    self._other_rows = np.zeros_like(self.drawn)
+    self._states = [
+      player.policy.initial_state(self.drawn.size) if self.drawn.size else ()
+      for player in opponents
+    ]
+    if len(opponents) > 1:  # Their rows are written in place.
+      self._states = tree.map_structure(np.array, self._states)
+
+  def reset(self) -> View:
+    """Begins a new episode in every game. It must precede the first `step`."""
+    shape = (len(self.seat), self._spec.num_players)
+    return self._advance(np.zeros(shape, int), np.ones(shape[0], bool))
+
+  def step(self, actions: Any) -> View:
+    """Plays actions [G]. Bad ones leave games and opponents as they were."""
+    joint = np.zeros(len(self._step_type), int)
+    joint[self._own_rows] = self._checked(
+      actions, self._own_rows, self._spec.name
+    )
+    drawn, other_rows = self.drawn.ravel(), self._other_rows.ravel()
+    for index, player in enumerate(self._opponents):
+      slots = np.flatnonzero(drawn == index)
+      if len(slots):
+        rows = other_rows[slots]
+        chosen = self._act(index, slots, rows)
+        joint[rows] = self._checked(chosen, rows, f"Opponent {player.name}")
+    restart = self._step_type[self._own_rows] == game_lib.LAST
+    return self._advance(joint.reshape(len(restart), -1), restart)
+
+  def _act(self, index: int, slots: np.ndarray, rows: np.ndarray) -> Any:
+    """Calls one opponent, once, for all the seats that it holds."""
+    player, whole = self._opponents[index], self._states[index]
+    alone = len(self._opponents) == 1  # Then its state can be any object.
+    result = player.policy.step(
+      self._observe(rows),
+      self._step_type[rows] == game_lib.FIRST,
+      whole if alone else _take(whole, slots),
+      self._rng,
+    )
+    if not isinstance(result, tuple) or len(result) != 2:
+      raise errors.UserError(
+        f"Opponent {player.name}: `step` must return (actions, state)."
+      )
+    actions, state = result
+    self._states[index] = state if alone else _put(whole, slots, state)
+    return actions
+
+  def _checked(self, actions: Any, rows: np.ndarray, source: str) -> np.ndarray:
+    actions = policy.checked_actions(
+      actions, rows.shape, self._spec.num_actions, source
+    )
+    if game_lib.ACTION_MASK in self._observation:
+      illegal = ~self._observation[game_lib.ACTION_MASK][rows, actions]
+      illegal &= self._step_type[rows] < game_lib.LAST
+      if illegal.any():
+        raise errors.UserError(
+          f"{source}: action {actions[illegal][0]} is illegal here. Choose one"
+          f" that {game_lib.ACTION_MASK!r} allows."
+        )
+    return actions
+
+  def _advance(self, actions: np.ndarray, restart: np.ndarray) -> View:
+    frame = self.games.advance(actions, restart)
+    if restart.any():
+      self._reseat(np.flatnonzero(restart))
+    self._step_type = frame.step_type.ravel()
+    self._observation = {
+      name: _flat(array) for name, array in frame.observation.items()
+    }
+    rows = self._own_rows
+    return View(
+      self._step_type[rows],
+      frame.reward.take(rows),
+      frame.discount.take(rows),
+      self._observe(rows),
+      _flat(frame.statistics).take(rows, axis=0),
+    )
+
+  def _reseat(self, games: np.ndarray) -> None:
+    players = self._spec.num_players
+    seat = self.seat[games] = (self.seat[games] + 1) % players
+    others = np.arange(players - 1)
+    others = others + (others >= seat[:, None])
+    self._own_rows[games] = games * players + seat
+    self._other_rows[games] = games[:, None] * players + others
+    self.drawn[games] = self._rng.integers(
+      len(self._opponents), size=others.shape
+    )
+
+  def _observe(self, rows: np.ndarray) -> game_lib.Observation:
+    return {
+      name: array.take(rows, axis=0)
+      for name, array in self._observation.items()
+    }
+
+
+def _flat(array: np.ndarray) -> np.ndarray:
+  games, players, *rest = array.shape
+  return array.reshape(games * players, *rest)
+
+
+def _take(state: policy.State, slots: np.ndarray) -> policy.State:
+  return tree.map_structure(lambda array: array[slots], state)
+
+
+def _put(
+  state: policy.State, slots: np.ndarray, rows: policy.State
+) -> policy.State:
+  def put(array: np.ndarray, new: Any) -> np.ndarray:
+    new = np.asarray(new)
+    array = array.astype(new.dtype, copy=False)
+    array[slots] = new
+    return array
+
+  return tree.map_structure(put, state, rows, check_types=False)

@@ -1,0 +1,125 @@
+"""Users' own games, named as `package.module:name`. See docs/own_games.md."""
+
+from collections.abc import Mapping
+import contextlib
+import copy
+import dataclasses
+import inspect
+import json
+from typing import Any
+
+import dm_env
+import pettingzoo
+
+from opre.core import errors
+from opre.core import game
+from opre.core import imports
+from opre.environments.external import batches
+from opre.environments.external import dm_env_source
+from opre.environments.external import layouts
+from opre.environments.external import pettingzoo_source
+from opre.environments.external import sources
+
+
+def make(reference: str, /, **arguments: Any) -> game.Game:
+  """Returns the game that a user's function or class builds.
+
+  One environment is built and reset here, so that mistakes show at once.
+
+  Args:
+    reference: `package.module:name` of a callable that returns a
+      `dm_env.Environment` or a `pettingzoo.ParallelEnv`, with discrete actions.
+    **arguments: JSON values for the callable.
+
+  Raises:
+    UserError: The game cannot be built, or is of a kind that is not supported.
+  """
+  if not imports.is_reference(reference):
+    raise errors.UserError(
+      f"{reference!r} does not name a game: write package.module:name, with no"
+      " folder and no `.py`."
+    )
+  with sources.naming(reference):
+    rules = _as_json(arguments)
+    with contextlib.closing(_build(reference, arguments, seed=0)) as source:
+      reports = source.reset(seed=0)
+      layout = layouts.Layout(source, reports[0].info)
+      spec = game.GameSpec(
+        name=reference,
+        num_players=source.num_players,
+        num_actions=source.num_actions,
+        observation=layout.observation_spec,
+        concealed=layout.concealed_spec,
+        statistics=layout.statistics,
+        rules=rules,
+      )
+      layout.read(list(reports.values()))
+  return _Game(spec, layout, copy.deepcopy(arguments))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Game:
+  """A `game.Game` that holds no user code: each process imports it by name."""
+
+  spec: game.GameSpec
+  layout: layouts.Layout
+  arguments: Mapping[str, Any]
+
+  def batch(self, num_games: int, seed: int) -> game.Games:
+    def build(seed: int) -> sources.Source:
+      return _build(self.spec.name, self.arguments, seed)
+
+    return batches.Batch(self.spec, self.layout, build, num_games, seed)
+
+
+def _as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
+  rules = {}
+  for name, value in arguments.items():
+    try:
+      rules[name] = json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+      raise errors.UserError(
+        f"Runs record the game's arguments, so {name} must be a JSON value,"
+        f" not {value!r:.60}. Build other objects inside your function."
+      ) from None
+  return rules
+
+
+def _build(
+  reference: str, arguments: Mapping[str, Any], seed: int
+) -> sources.Source:
+  """Calls the user's function, with `seed` if it has such a parameter."""
+  function = imports.load(reference)
+  if not callable(function):
+    raise errors.UserError(
+      f"This is a {type(function).__name__}. Name a function or class that"
+      " builds the environment, because training needs many copies."
+    )
+  if "seed" in arguments:
+    raise errors.UserError(
+      "With a fixed `seed` argument every copy of the game would play the same"
+      " episodes. Leave it out and use --seed."
+    )
+  try:
+    takes_seed = "seed" in inspect.signature(function).parameters
+    seeding = {"seed": seed} if takes_seed else {}
+    env = function(**copy.deepcopy(dict(arguments)), **seeding)
+  except Exception as error:
+    raise errors.UserError(
+      f"Building it with the arguments {dict(arguments)} failed:"
+      f" {type(error).__name__}: {str(error).rstrip('.')}. Give arguments as"
+      " --set game.NAME=VALUE."
+    ) from error
+  if isinstance(env, pettingzoo.ParallelEnv):
+    return pettingzoo_source.PettingZooSource(env)
+  if isinstance(env, dm_env.Environment):
+    return dm_env_source.DmEnvSource(env)
+  if isinstance(env, pettingzoo.AECEnv):
+    raise errors.UserError(
+      "This is a turn-based (AEC) environment. Name its `parallel_env`, or"
+      " convert it with pettingzoo.utils.aec_to_parallel."
+    )
+  raise errors.UserError(
+    f"It returned a {type(env).__name__}. Return a dm_env.Environment or a"
+    " pettingzoo.ParallelEnv."
+  )

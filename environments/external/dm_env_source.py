@@ -1,0 +1,162 @@
+"""Reads a dm_env environment with one player or several."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dm_env
+from dm_env import specs
+import numpy as np
+import tree
+
+from opre.core import errors
+from opre.environments.external import sources
+
+
+class DmEnvSource:
+  """A `sources.Source`. The action spec tells how players are laid out.
+
+  A list of specs means that observations are lists too, with an item for each
+  player. Shape [P] means that every array has a leading player axis. A scalar
+  means an ordinary environment for one player.
+  """
+
+  def __init__(self, env: dm_env.Environment):
+    self._env = env
+    action, observation = env.action_spec(), env.observation_spec()
+    self._listed = isinstance(action, list | tuple) and bool(action)
+    self._stacked = isinstance(action, specs.Array) and len(action.shape) == 1
+    if self._listed:
+      self.num_players = len(action)
+      action = sources.shared("action spec", action)
+      observation = sources.shared("observation spec", self._items(observation))
+    elif self._stacked:
+      self.num_players = action.shape[0]
+      action = sources.shared("action spec", self._unstack_spec(action))
+      observation = tree.map_structure(
+        lambda spec: sources.shared("bounds", self._unstack_spec(spec)),
+        observation,
+      )
+    else:
+      self.num_players = 1
+    if not (
+      isinstance(action, specs.BoundedArray)
+      and action.dtype.kind in "iu"
+      and not action.shape
+    ):
+      raise sources.not_discrete(action)
+    self.num_actions = int(action.maximum) - int(action.minimum) + 1
+    self.observation_spec = observation
+    self._action = action
+
+  def reset(self, seed: int) -> dict[int, sources.Report]:
+    del seed  # A dm_env is seeded when it is built.
+    observations = self._observations(self._env.reset())
+    return {
+      player: sources.Report(player, observation, {})
+      for player, observation in enumerate(observations)
+    }
+
+  def step(self, actions: Mapping[int, int]) -> dict[int, sources.Report]:
+    first = int(self._action.minimum)
+    joint = np.array(
+      [first + actions.get(player, 0) for player in range(self.num_players)],
+      self._action.dtype,
+    )
+    if self._listed:
+      timestep = self._env.step(list(joint))
+    else:
+      timestep = self._env.step(joint if self._stacked else joint[0])
+    observations = self._observations(timestep)
+    rewards = self._by_player("reward", timestep.reward)
+    discounts = self._by_player("discount", timestep.discount)
+    if not all(0 <= discount <= 1 for discount in discounts):
+      raise errors.UserError(
+        f"Discounts must be from 0 to 1, not {timestep.discount}."
+      )
+    # The step type is shared, so a player leaves by a discount of its own.
+    can_leave = np.size(timestep.discount) > 1
+    return {
+      player: sources.Report(
+        player,
+        observations[player],
+        {},
+        rewards[player],
+        discounts[player],
+        last=timestep.last() or (can_leave and discounts[player] == 0),
+      )
+      for player in actions
+    }
+
+  def close(self) -> None:
+    self._env.close()
+
+  def _observations(self, timestep: Any) -> list[Any]:
+    if not isinstance(timestep, dm_env.TimeStep):
+      raise errors.UserError(
+        "`reset` and `step` must return a dm_env.TimeStep, not a"
+        f" {type(timestep).__name__}."
+      )
+    if self._listed:
+      return self._items(timestep.observation)
+    if self._stacked:
+      return self._unstack(self.observation_spec, timestep.observation)
+    return [timestep.observation]
+
+  def _items(self, observation: Any) -> list[Any]:
+    if (
+      not isinstance(observation, list | tuple)
+      or len(observation) != self.num_players
+    ):
+      raise errors.UserError(
+        "The action spec is a list, so observations and their spec must be"
+        f" lists too, with an item for each of the {self.num_players} players."
+      )
+    return list(observation)
+
+  def _unstack(self, spec: Any, value: Any) -> list[Any]:
+    """Splits arrays by player, and leaves other faults to `layouts`."""
+    players = range(self.num_players)
+    if isinstance(spec, Mapping) and isinstance(value, Mapping):
+      parts = {k: self._unstack(spec[k], value[k]) for k in spec if k in value}
+      return [{k: part[p] for k, part in parts.items()} for p in players]
+    if isinstance(spec, list | tuple) and isinstance(value, list | tuple):
+      items = [self._unstack(*pair) for pair in zip(spec, value, strict=False)]
+      return [[item[p] for item in items] for p in players]
+    try:
+      if len(value) == self.num_players and not isinstance(value, Mapping):
+        return list(value)
+    except TypeError:
+      pass
+    raise self._no_player_axis(value)
+
+  def _unstack_spec(self, spec: Any) -> list[specs.Array]:
+    if getattr(spec, "shape", ())[:1] != (self.num_players,):
+      raise self._no_player_axis(spec)
+    if not isinstance(spec, specs.BoundedArray):
+      return [specs.Array(spec.shape[1:], spec.dtype)] * self.num_players
+    return [
+      specs.BoundedArray(spec.shape[1:], spec.dtype, low, high)
+      for low, high in zip(
+        np.broadcast_to(spec.minimum, spec.shape),
+        np.broadcast_to(spec.maximum, spec.shape),
+        strict=True,
+      )
+    ]
+
+  def _no_player_axis(self, found: Any) -> errors.UserError:
+    return errors.UserError(
+      f"The action spec is for {self.num_players} players, so every observation"
+      f" needs a leading axis of that length, unlike {found!r:.100}."
+    )
+
+  def _by_player(self, what: str, value: Any) -> list[float]:
+    try:
+      if value is not None:
+        array = np.asarray(value, float)
+        return np.broadcast_to(array, (self.num_players,)).tolist()
+    except (TypeError, ValueError):
+      pass
+    raise errors.UserError(
+      f"The {what} must be one number, or one for each of the"
+      f" {self.num_players} players, not {value!r:.100}."
+    )

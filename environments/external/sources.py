@@ -1,0 +1,68 @@
+"""One interface over the kinds of environment that users bring."""
+
+from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+from typing import Any, NamedTuple, Protocol
+
+from opre.core import errors
+
+
+class Report(NamedTuple):
+  """What an environment said of one player, not yet checked or copied."""
+
+  player: int
+  observation: Any
+  info: Mapping[str, Any]
+  reward: Any = 0.0
+  discount: float = 1.0
+  last: bool = False
+
+
+class Source(Protocol):
+  """One environment, with players and actions numbered from 0.
+
+  Attributes:
+    num_players: P.
+    num_actions: A.
+    observation_spec: One player's, as nested dicts and tuples of dm_env specs.
+  """
+
+  num_players: int
+  num_actions: int
+  observation_spec: Any
+
+  def reset(self, seed: int) -> dict[int, Report]:
+    """Begins an episode, and reports on every player."""
+
+  def step(self, actions: Mapping[int, int]) -> dict[int, Report]:
+    """Takes the actions of the players still in, and reports on each."""
+
+  def close(self) -> None: ...
+
+
+def shared(what: str, by_player: Sequence[Any]) -> Any:
+  """Returns the space or spec that all players must have in common."""
+  for player, item in enumerate(by_player):
+    if item != by_player[0]:
+      raise errors.UserError(
+        f"Any member can take any seat, so all players need the same {what},"
+        f" but player 0 has {by_player[0]!r:.100} and player {player} has"
+        f" {item!r:.100}. Pad them to one size."
+      )
+  return by_player[0]
+
+
+def not_discrete(actions: Any) -> errors.UserError:
+  return errors.UserError(
+    f"Each player's action must be one discrete choice, not {actions!r:.100}."
+    " Wrap the game so that one integer picks the action."
+  )
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+  """Puts the game's name in front of any `UserError`."""
+  try:
+    yield
+  except errors.UserError as error:
+    raise errors.UserError(f"Game {name}: {error}") from error.__cause__
