@@ -8,6 +8,7 @@ from opre.core import policy
 from opre.core import seeding
 from opre.environments import kernel
 from opre.environments import maps
+from opre.environments import rendering
 from opre.environments import rules as rules_lib
 from opre.environments import scenes
 
@@ -105,8 +106,13 @@ class GridGames:
       cooldown=state.cooldown[g].copy(),
       fired=state.fired[g].copy(),
       engaged=state.engaged[g].copy(),
+      moved=state.lost[g] & (not self._rules.hit_ends_episode),
       view=view,
     )
+
+  def render(self, g: int = 0) -> np.ndarray:
+    """Returns a picture of game g, uint8 [height, width, 3]."""
+    return rendering.render(self.scene(g))
 
   def _coordinates(self, cells: np.ndarray) -> np.ndarray:
     return np.stack(divmod(cells, self._map.shape[1]), axis=1) - self._margin
@@ -164,8 +170,8 @@ def _state(
     cooldown=np.zeros(seats, np.int32),
     fired=np.zeros(seats, bool),
     engaged=np.zeros(seats, bool),
+    lost=np.zeros(seats, bool),
     inventory=np.zeros((*seats, 3), np.int32),
     statistics=np.zeros((*seats, len(rules_lib.STATISTICS)), np.float32),
     order=np.zeros(num_players, np.int64),
-    lost=np.zeros(num_players, bool),
   )

@@ -33,9 +33,9 @@ _TAG = rules.Action.TAG.value
 # Quarter turns to the right from a player's facing, for each of the four moves.
 _MOVE_TURNS = (0, 2, 3, 1)
 
-# The kernel allocates nothing, so it runs without numba's reference counting,
-# which would otherwise cost several times as much as the game.
-_jit = numba.njit(cache=True, error_model="numpy", _nrt=False)
+# The kernel allocates nothing, so it runs without numba's reference counting.
+# Inlining saves copying `Tables` and `State` into every call.
+_jit = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)
 
 
 class Tables(NamedTuple):
@@ -76,10 +76,10 @@ class State(NamedTuple):
   cooldown: np.ndarray  # [G, P]: steps left.
   fired: np.ndarray  # bool [G, P]: tagged in the last step.
   engaged: np.ndarray  # bool [G, P]: took part in a hit in the last step.
+  lost: np.ndarray  # bool [G, P]: was paid less than the other in that hit.
   inventory: np.ndarray  # int32 [G, P, 3]
   statistics: np.ndarray  # float32 [G, P, statistics]
   order: np.ndarray  # [P], scratch: who acts when.
-  lost: np.ndarray  # bool [P], scratch.
 
 
 @_jit
@@ -113,6 +113,19 @@ def _grow(t: Tables, s: State, g: int, site: int) -> None:
 
 
 @_jit
+def _regrow(t: Tables, s: State, g: int) -> None:
+  """Gives each site its chance, by drawing the gaps between the lucky ones."""
+  site = -1.0
+  while True:
+    gap = np.log(1 - _uniform(s, g)) / np.log1p(-t.regrow_probability)
+    site += 1 + np.floor(gap)
+    if site >= len(t.site_kinds):
+      return
+    if s.grid[g, s.sites[g, int(site)]] == FLOOR:
+      _grow(t, s, g, int(site))
+
+
+@_jit
 def _place(s: State, g: int, p: int, cells: np.ndarray) -> None:
   s.cell[g, p] = _free_cell(s, g, cells)
   s.facing[g, p] = _below(s, g, 4)
@@ -141,7 +154,7 @@ def _restart(t: Tables, s: State, g: int) -> None:
     _place(s, g, p, t.start_cells)
     _reset_inventory(t, s, g, p)
     s.frozen[g, p] = s.cooldown[g, p] = 0
-    s.fired[g, p] = s.engaged[g, p] = False
+    s.fired[g, p] = s.engaged[g, p] = s.lost[g, p] = False
     for statistic in range(s.statistics.shape[2]):
       s.statistics[g, p, statistic] = 0
 
@@ -224,7 +237,7 @@ def _resolve_tags(t: Tables, s: State, g: int, reward: np.ndarray) -> bool:
         payoff = _payoff(t, s, g, side, rival)
         reward[g, side] = payoff
         s.engaged[g, side] = True
-        s.lost[side] = payoff < _payoff(t, s, g, rival, side)
+        s.lost[g, side] = payoff < _payoff(t, s, g, rival, side)
         s.statistics[g, side, _CONFRONTATIONS] += 1
         s.statistics[g, side, _VICTORIES] += payoff > 0
   return hit
@@ -239,7 +252,7 @@ def _step(
     slot = _below(s, g, p + 1) if p else 0  # An inside-out shuffle.
     s.order[p] = s.order[slot]
     s.order[slot] = p
-    s.fired[g, p] = s.engaged[g, p] = s.lost[p] = False
+    s.fired[g, p] = s.engaged[g, p] = s.lost[g, p] = False
   for p in s.order:
     if not s.frozen[g, p]:
       _act(t, s, g, p, actions[g, p])
@@ -250,17 +263,15 @@ def _step(
   for p in s.order:
     waiting = max(s.cooldown[g, p] - 1, 0)
     s.cooldown[g, p] = t.tag_cooldown if s.fired[g, p] else waiting
-    s.frozen[g, p] = t.freeze_steps if s.lost[p] else max(s.frozen[g, p] - 1, 0)
+    s.frozen[g, p] = max(s.frozen[g, p] - 1, 0)
     if s.engaged[g, p]:
       _reset_inventory(t, s, g, p)
-    if s.lost[p]:
+    if s.lost[g, p]:
+      s.frozen[g, p] = t.freeze_steps
       s.grid[g, s.cell[g, p]] = FLOOR
       _place(s, g, p, t.open_cells)
   if t.regrow_probability:
-    for site in range(len(t.site_kinds)):
-      empty = s.grid[g, s.sites[g, site]] == FLOOR
-      if empty and _uniform(s, g) < t.regrow_probability:
-        _grow(t, s, g, site)
+    _regrow(t, s, g)
   return False
 
 

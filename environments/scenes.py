@@ -23,6 +23,7 @@ class Scene:
     cooldown: [P], the steps for which each player cannot tag.
     fired: bool [P], who tagged in the last step.
     engaged: bool [P], who took part in a hit in the last step.
+    moved: bool [P], who lost that hit and was moved elsewhere.
     view: uint8 [P, view rows, view columns], as the players observe it.
   """
 
@@ -37,4 +38,20 @@ class Scene:
   cooldown: np.ndarray
   fired: np.ndarray
   engaged: np.ndarray
+  moved: np.ndarray
   view: np.ndarray
+
+  def in_view(self, player: int) -> np.ndarray:
+    """Returns bool [rows, columns]: the cells that `player` sees."""
+    return self._mask(player, self.rules.view_area(self.facing[player]))
+
+  def in_reach(self, player: int) -> np.ndarray:
+    """Returns bool [rows, columns]: the cells that its tag would cover."""
+    return self._mask(player, self.rules.tag_area(self.facing[player]))
+
+  def _mask(self, player: int, offsets: list[tuple[int, int]]) -> np.ndarray:
+    cells = self.position[player] + offsets
+    on_map = ((cells >= 0) & (cells < self.cells.shape)).all(axis=1)
+    mask = np.zeros(self.cells.shape, bool)
+    mask[tuple(cells[on_map].T)] = True
+    return mask
