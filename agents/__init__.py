@@ -1,0 +1,1 @@
+"""The agent table, Acme's roles, the queue between them, and players."""

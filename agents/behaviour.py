@@ -1,0 +1,94 @@
+"""The behaviour policy mu (equation 3), which is the only one that acts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opre.core import game
+from opre.networks import forward as forward_lib
+from opre.networks import kernels
+
+
+class State(NamedTuple):
+  """What each seat remembers, and how it came to its last action.
+
+  Attributes:
+    core: The network's recurrent state.
+    noise: [N, K], the Gumbel noise of this episode.
+    action: [N], the last action.
+    log_prob: [N], the log probability that it had.
+    p: [N, K], p(z | x) at that step.
+  """
+
+  core: Any
+  noise: np.ndarray
+  action: np.ndarray
+  log_prob: np.ndarray
+  p: np.ndarray
+
+
+class Behaviour:
+  """A `policy.Policy` that acts by a network.
+
+  Attributes:
+    forward: The network. An actor replaces it as new weights arrive.
+  """
+
+  takes_any_rows = True
+
+  def __init__(
+    self,
+    forward: forward_lib.Forward,
+    hold_option: bool = False,
+    option: int | None = None,
+  ):
+    """Acts by the paper's mixture, unless told otherwise.
+
+    Args:
+      forward: The network.
+      hold_option: Act by option `argmax(log p + g)`, with g drawn once an
+        episode. That is a sample from p which changes only when p does.
+      option: Act by this option alone, as in section 5.6 of the paper.
+    """
+    self.forward = forward
+    self._hold_option = hold_option
+    self._option = option
+
+  def initial_state(self, num_seats: int) -> State:
+    shape = (num_seats, self.forward.num_options)
+    return State(
+      core=self.forward.initial_state(num_seats),
+      noise=np.zeros(shape, np.float32),
+      action=np.full(num_seats, -1, np.int32),
+      log_prob=np.zeros(num_seats, np.float32),
+      p=np.zeros(shape, np.float32),
+    )
+
+  def step(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> tuple[np.ndarray, State]:
+    first = np.asarray(first, bool)
+    previous_action = np.where(first, np.int32(-1), state.action)
+    logits, core = self.forward(observation, previous_action, first, state.core)
+    rows, num_options, num_actions = logits.eta.shape
+    p = kernels.softmax(logits.p)
+    eta, weights, noise = logits.eta, p, state.noise
+    if self._option is not None:
+      eta, weights = eta[:, [self._option]], np.ones((rows, 1), np.float32)
+    elif self._hold_option and num_options > 1:
+      noise = noise.copy()
+      noise[first] = rng.gumbel(size=(np.count_nonzero(first), num_options))
+      held = np.argmax(logits.p + noise, axis=1)
+      eta = eta[np.arange(rows), held, None]
+      weights = np.ones((rows, 1), np.float32)
+    if (mask := observation.get(game.ACTION_MASK)) is not None:
+      eta = np.where(mask[:, None], eta, np.float32(-1e9))
+    eta = kernels.softmax(np.ascontiguousarray(eta).reshape(-1, num_actions))
+    action, probability = kernels.sample(
+      weights, eta.reshape(rows, -1, num_actions), rng.random(rows)
+    )
+    return action, State(core, noise, action, np.log(probability), p)

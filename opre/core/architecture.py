@@ -1,0 +1,130 @@
+"""What a network is made of, as plain data that needs no TensorFlow."""
+
+from collections.abc import Mapping
+import dataclasses
+import math
+from typing import Literal
+
+from dm_env import specs
+import numpy as np
+
+from opre.core import config
+from opre.core import errors
+from opre.core import game
+from opre.core import settings
+
+_MAX_CODES = 64
+PREVIOUS_ACTION = "opre/previous_action"
+CONV_WIDTH = 3
+# The channels, width and stride of each convolution over an image.
+IMAGE_LAYERS = ((16, 4, 2), (32, 4, 2), (32, 3, 2))
+
+
+@settings.frozen
+class Heads:
+  """What sits on top of the LSTM.
+
+  Attributes:
+    options: K options and p, or else one linear policy.
+    critic: `own` is V(x). `concatenated` is V(x, x'). `factorised` is equation
+      1, which brings q and p with it.
+    prediction: A head that predicts the concealed counts.
+  """
+
+  options: bool = False
+  critic: Literal["own", "concatenated", "factorised"] = "own"
+  prediction: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Input:
+  """How a network reads one named array of an observation.
+
+  Attributes:
+    name: Its key in the observation.
+    kind: `codes` are one-hot, `counts` pass through a signed logarithm, an
+      `image` through convolutions, and a `vector` is read as it is.
+    shape: Its shape for one player.
+    low: The lowest code.
+    depth: The number of codes.
+  """
+
+  name: str
+  kind: Literal["codes", "counts", "image", "vector"]
+  shape: tuple[int, ...]
+  low: int = 0
+  depth: int = 0
+
+  @property
+  def size(self) -> int:
+    return math.prod(self.shape)
+
+  @property
+  def is_grid(self) -> bool:
+    return self.kind == "codes" and len(self.shape) > 1
+
+
+def inputs(observation: Mapping[str, specs.Array]) -> tuple[Input, ...]:
+  """Classifies an observation's arrays, in the order of their names."""
+  return tuple(_input(name, observation[name]) for name in sorted(observation))
+
+
+def _input(name: str, spec: specs.Array) -> Input:
+  shape = tuple(spec.shape)
+  if spec.dtype.kind not in "iu":
+    return Input(name, "vector", shape)
+  if isinstance(spec, specs.BoundedArray):
+    low, high = int(spec.minimum.min()), int(spec.maximum.max())
+    if high - low < _MAX_CODES:
+      return Input(name, "codes", shape, low, high - low + 1)
+  is_image = spec.dtype == np.uint8 and len(shape) == 3
+  return Input(name, "image" if is_image else "counts", shape)
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+  """Everything that fixes the shapes of a network's weights.
+
+  Attributes:
+    spec: The game.
+    sizes: The layers.
+    heads: The outputs.
+  """
+
+  spec: game.GameSpec
+  sizes: config.Network
+  heads: Heads
+
+  def __post_init__(self) -> None:
+    hindsight = self.heads.critic != "own" or self.heads.prediction
+    if hindsight and not self.concealed:
+      raise errors.UserError(
+        f"This agent learns from concealed information, and {self.spec.name} "
+        "has one player and names none. Name some, or use --agent=baseline."
+      )
+
+  @property
+  def observed(self) -> tuple[Input, ...]:
+    return inputs(self.spec.observation)
+
+  @property
+  def concealed(self) -> tuple[Input, ...]:
+    if self.spec.concealed is not None:
+      return inputs(self.spec.concealed)
+    return self.observed if self.spec.num_players > 1 else ()
+
+  @property
+  def torso_inputs(self) -> tuple[Input, ...]:
+    """The observation and, if it is an input, the previous action."""
+    if not self.sizes.previous_action:
+      return self.observed
+    action = Input(PREVIOUS_ACTION, "codes", (), 0, self.spec.num_actions)
+    return (*self.observed, action)
+
+  def encoder(self, item: Input) -> str:
+    """Names an input's encoder, which like inputs share, observed or not."""
+    return f"encoder_{(*self.torso_inputs, *self.concealed).index(item)}"
+
+  def has_shares(self, item: Input) -> bool:
+    """Whether an input also comes as shares of its sum."""
+    return self.sizes.shares and item.kind == "counts" and item.size > 1

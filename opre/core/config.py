@@ -1,0 +1,179 @@
+"""Every setting of a training run. The defaults are the `laptop` preset."""
+
+import dataclasses
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from opre.core import schedules
+from opre.core import settings
+
+_Size = Annotated[int, pydantic.Field(ge=1, le=65_536)]
+_SizeOrZero = Annotated[int, pydantic.Field(ge=0, le=65_536)]
+_Layers = Annotated[tuple[_Size, ...], pydantic.Field(min_length=1)]
+_Steps = Annotated[int, pydantic.Field(ge=1, le=10**15)]
+_Fraction = Annotated[float, pydantic.Field(ge=0, le=1)]
+_Positive = Annotated[float, pydantic.Field(gt=0)]
+
+
+@settings.frozen
+class Network:
+  """The sizes and inputs of a network.
+
+  Attributes:
+    conv_channels: Of the 1D convolution over a grid of codes; 0 for none.
+    torso: The MLP before the LSTM.
+    lstm: The LSTM's units.
+    options: K.
+    option_units: The hidden units of each option.
+    hindsight: The MLP over the concealed input.
+    critic_units: The hidden units of the critic of `baseline_cc`; 0 for none.
+    previous_action: Whether the player's last action is an input.
+    shares: Whether counts (the inventory) also come as shares of their sum, to
+      the torso and straight to the LSTM and the critic.
+  """
+
+  conv_channels: _SizeOrZero = 0
+  torso: _Layers = (64, 64)
+  lstm: _Size = 64
+  options: _Size = 3
+  option_units: _Size = 32
+  hindsight: _Layers = (32,)
+  critic_units: _SizeOrZero = 64
+  previous_action: bool = True
+  shares: bool = True
+
+
+@settings.frozen
+class Loss:
+  """The returns, and the weight of each term. Every term is a mean over rows.
+
+  Attributes:
+    discount: Gamma.
+    trace_lambda: V-trace's lambda.
+    reward_scale: Multiplies rewards, which are never clipped.
+    value: The weight of half the squared error of V.
+    entropy: The weight of -H(pi).
+    kl_p: The weight of KL(q || p) as it trains p.
+    kl_q: The weight of KL(q || p) as it trains q.
+    option_entropy: The weight of H_T(q) - H_B(q).
+    prediction: The weight of the prediction that `baseline_aux` makes.
+  """
+
+  discount: _Fraction = 0.997
+  trace_lambda: _Fraction = 0.95
+  reward_scale: _Positive = 0.05
+  value: schedules.Schedule = 0.5
+  entropy: schedules.Schedule = ((18e6, 0.0002), (20e6, 0.0005))
+  kl_p: schedules.Schedule = ((18e6, 0.01), (20e6, 0.2))
+  kl_q: schedules.Schedule = 0.0
+  option_entropy: schedules.Schedule = ((18e6, 0.0002), (20e6, 0.003))
+  prediction: schedules.Schedule = 0.1
+
+
+@settings.frozen
+class Learner:
+  """The batch and the optimiser, which is Adam.
+
+  Attributes:
+    unroll_length: T.
+    batch_size: B.
+    learning_rate: Adam's step size.
+    max_gradient_norm: Gradients are clipped to this global norm.
+    queue_size: The batches that a member's queue holds.
+  """
+
+  unroll_length: _Size = 32
+  batch_size: _Size = 96
+  learning_rate: schedules.Schedule = 1e-3
+  max_gradient_norm: _Positive = 1.0
+  queue_size: _Size = 3
+
+
+@settings.frozen
+class Acting:
+  """How actors play.
+
+  Attributes:
+    batches: Each member has `batches * batch_size` seats in each actor.
+    hold_option: Whether to act by one option, `argmax(log p + g)` with Gumbel
+      noise g drawn once an episode, and not by the paper's mixture mu.
+    past_share: In self-play, the share of opposing seats given to the
+      population's own snapshots, drawn from the later half of them.
+    past_after: The steps that a snapshot needs before it is seated.
+    opponent_weights: How often each of `opponents` is drawn; evenly if empty.
+    pseudo_rewards: For each member in turn, what one unit of each of the game's
+      statistics adds to the reward it learns from. Scores never include it.
+  """
+
+  batches: _Size = 3
+  hold_option: bool = True
+  past_share: _Fraction = 0.0
+  past_after: Annotated[int, pydantic.Field(ge=0)] = 0
+  opponent_weights: tuple[Annotated[float, pydantic.Field(ge=0)], ...] = ()
+  pseudo_rewards: tuple[dict[str, float], ...] = ()
+
+
+@settings.frozen
+class Evaluation:
+  """How each snapshot is scored during training.
+
+  Attributes:
+    opponents: Who it plays. Their episodes never reach a learner.
+    episodes: How many it plays; 0 for no evaluation.
+    hold_option: As `Acting.hold_option`, whenever a snapshot is scored.
+  """
+
+  opponents: str = "validation"
+  episodes: Annotated[int, pydantic.Field(ge=0, le=1_000_000)] = 240
+  hold_option: bool = False
+
+
+@settings.frozen
+class Saving:
+  """How often each member writes to the run folder.
+
+  Attributes:
+    snapshot_steps: Steps between snapshots, which are all kept.
+    checkpoint_seconds: Time between checkpoints, of which the last is kept.
+    metrics_seconds: Time between lines of metrics.
+  """
+
+  snapshot_steps: _Steps = 2_000_000
+  checkpoint_seconds: _Positive = 30.0
+  metrics_seconds: _Positive = 5.0
+
+
+@settings.frozen
+class Run:
+  """A training run.
+
+  Attributes:
+    agent: One of the agent table, or `package.module:name`.
+    game: A built-in game, or `package.module:name`.
+    rules: The game's settings, which users type as `game.NAME`.
+    preset: The preset that these settings started from.
+    population_size: The number of members.
+    opponents: `self`, or the frozen players that every member trains against.
+    num_steps: The steps that each member learns from.
+    num_actors: The number of actors.
+    seed: Every random stream is derived from it.
+    launch: The back end.
+  """
+
+  agent: str = "opre"
+  game: str = "rws"
+  rules: dict[str, Any] = dataclasses.field(default_factory=dict)
+  preset: str = "laptop"
+  population_size: Annotated[int, pydantic.Field(ge=1, le=256)] = 2
+  opponents: str = "self"
+  num_steps: _Steps = 40_000_000
+  num_actors: Annotated[int, pydantic.Field(ge=1, le=4096)] = 1
+  seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
+  launch: Literal["local", "inline", "ray"] = "local"
+  network: Network = Network()
+  loss: Loss = Loss()
+  learner: Learner = Learner()
+  acting: Acting = Acting()
+  evaluation: Evaluation = Evaluation()
+  saving: Saving = Saving()

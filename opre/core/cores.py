@@ -1,0 +1,12 @@
+"""How much of the machine this process may use."""
+
+import os
+
+import psutil
+
+
+def available() -> int:
+  """Returns the number of cores that a scheduler or `taskset` allows."""
+  if hasattr(os, "sched_getaffinity"):
+    return len(os.sched_getaffinity(0))
+  return psutil.cpu_count() or 1

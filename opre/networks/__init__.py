@@ -1,0 +1,1 @@
+"""Sonnet modules, and the NumPy forward pass that acts without them."""

@@ -1,0 +1,264 @@
+"""The network's acting half in NumPy. A test holds it equal to Sonnet's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from opre.core import architecture as architecture_lib
+from opre.core import errors
+from opre.core import game
+from opre.networks import kernels
+
+Weights = Mapping[str, np.ndarray]
+
+
+class Logits(NamedTuple):
+  """p [N, K] and eta [N, K, A], before any mask. A flat policy has K = 1."""
+
+  p: np.ndarray
+  eta: np.ndarray
+
+
+class Forward(Protocol):
+  """One step of a network for N seats."""
+
+  @property
+  def num_options(self) -> int: ...
+
+  def initial_state(self, num_seats: int) -> Any: ...
+
+  def __call__(
+    self,
+    observation: game.Observation,
+    previous_action: np.ndarray,
+    first: np.ndarray,
+    state: Any,
+  ) -> tuple[Logits, Any]: ...
+
+
+def _take(weights: Weights, name: str, *shape: int) -> np.ndarray:
+  if name not in weights or weights[name].shape != shape:
+    raise errors.UserError(f"its weights have no {name} of shape {shape}")
+  return np.ascontiguousarray(weights[name])
+
+
+class _Linear:
+  def __init__(self, weights: Weights, name: str, inputs: int, outputs: int):
+    self.w = _take(weights, f"{name}/w", inputs, outputs)
+    self.b = _take(weights, f"{name}/b", outputs)
+
+  def __call__(self, x: np.ndarray) -> np.ndarray:
+    return x @ self.w + self.b
+
+  def relu(self, x: np.ndarray) -> np.ndarray:
+    x = x @ self.w
+    kernels.bias_relu(x, self.b)
+    return x
+
+
+def _convolve(x: np.ndarray, w: np.ndarray, stride: int) -> np.ndarray:
+  """A 2D convolution of x [N, H, W, C] with TensorFlow's SAME padding."""
+  padding = []
+  for size, width in zip(x.shape[1:3], w.shape, strict=False):
+    total = max((size - 1) // stride * stride + width - size, 0)
+    padding.append((total // 2, total - total // 2))
+  windows = np.lib.stride_tricks.sliding_window_view(
+    np.pad(x, [(0, 0), *padding, (0, 0)]), w.shape[:2], axis=(1, 2)
+  )
+  return np.tensordot(windows[:, ::stride, ::stride], w, ([4, 5, 3], [0, 1, 2]))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+  total = np.abs(counts) @ np.ones((counts.shape[1], 1), np.float32)
+  return counts / np.maximum(total, 1)
+
+
+class _Encoder:
+  """The features of one input. Mirrors `encoders.Encoder`."""
+
+  def __init__(
+    self,
+    architecture: architecture_lib.Architecture,
+    item: architecture_lib.Input,
+    weights: Weights,
+    name: str,
+  ):
+    self.item = item
+    self._has_shares = architecture.has_shares(item)
+    self._layers = []
+    self.size = item.size * (item.depth or (2 if self._has_shares else 1))
+    channels = architecture.sizes.conv_channels
+    if item.is_grid and channels:
+      shape = (architecture_lib.CONV_WIDTH, item.depth, channels)
+      w = _take(weights, f"{name}/conv/w", *shape)
+      self._layers = [(w, _take(weights, f"{name}/conv/b", channels), 1)]
+      self.size = item.size * channels
+    elif item.kind == "image":
+      height, width, depth = item.shape
+      for i, layer in enumerate(architecture_lib.IMAGE_LAYERS):
+        channels, side, stride = layer
+        w = _take(weights, f"{name}/conv_{i}/w", side, side, depth, channels)
+        b = _take(weights, f"{name}/conv_{i}/b", channels)
+        self._layers.append((w, b, stride))
+        height, width = -(-height // stride), -(-width // stride)
+        depth = channels
+      self.size = height * width * depth
+    self.is_one_hot = item.kind == "codes" and not self._layers
+
+  def codes(self, array: np.ndarray) -> np.ndarray:
+    codes = array.reshape(len(array), -1).astype(np.int32)
+    return codes - self.item.low if self.item.low else codes
+
+  def __call__(self, array: np.ndarray) -> np.ndarray:
+    rows = len(array)
+    if self.item.kind == "codes":
+      ((w, b, _),) = self._layers
+      reach = len(w) // 2
+      padded = np.full((rows, self.item.size + 2 * reach), -1, np.int32)
+      padded[:, reach:-reach] = self.codes(array)
+      windows = [padded[:, i : i + self.item.size] for i in range(len(w))]
+      x = np.zeros((rows * self.item.size, len(b)), np.float32)
+      kernels.add_rows(x, w, np.stack(windows, -1).reshape(-1, len(w)))
+      kernels.bias_relu(x, b)
+      return x.reshape(rows, -1)
+    x = array.astype(np.float32)
+    if self.item.kind == "image":
+      x /= 255
+      for w, b, stride in self._layers:
+        x = np.maximum(_convolve(x, w, stride) + b, 0)
+    x = x.reshape(rows, -1)
+    if self.item.kind != "counts":
+      return x
+    logs = np.copysign(np.log1p(np.abs(x)), x)
+    return np.concatenate([logs, _shares(x)], 1) if self._has_shares else logs
+
+
+class _Torso:
+  """An MLP over encoded inputs, whose one-hot parts are table look-ups."""
+
+  def __init__(
+    self,
+    encoders: Sequence[_Encoder],
+    sizes: Sequence[int],
+    weights: Weights,
+    name: str,
+  ):
+    sizes = [sum(encoder.size for encoder in encoders), *sizes]
+    self._first, *self._rest = (
+      _Linear(weights, f"{name}/linear_{i}", sizes[i], sizes[i + 1])
+      for i in range(len(sizes) - 1)
+    )
+    ends = np.cumsum([encoder.size for encoder in encoders])
+    self._parts = list(
+      zip(encoders, np.split(self._first.w, ends[:-1]), strict=True)
+    )
+
+  def __call__(
+    self, *observations: game.Observation
+  ) -> tuple[np.ndarray, game.Observation]:
+    """Sums the features of `observations`. Also returns the last's, by name."""
+    rows = len(next(iter(observations[0].values())))
+    x = np.zeros((rows, len(self._first.b)), np.float32)
+    features = {}
+    for observation in observations:
+      for encoder, w in self._parts:
+        item = encoder.item
+        array = observation[item.name]
+        if array.shape != (rows, *item.shape):
+          raise errors.UserError(
+            f"{item.name} has shape {array.shape}, not {(rows, *item.shape)}."
+          )
+        if encoder.is_one_hot:
+          table = w.reshape(item.size, item.depth, -1)
+          kernels.add_rows(x, table, encoder.codes(array))
+        else:
+          features[item.name] = encoder(array)
+          x += features[item.name] @ w
+    kernels.bias_relu(x, self._first.b)
+    for layer in self._rest:
+      x = layer.relu(x)
+    return x, features
+
+
+class NumpyForward:
+  """A `Forward` over the weights of a `network.Network`."""
+
+  def __init__(
+    self, architecture: architecture_lib.Architecture, weights: Weights
+  ):
+    """Raises `UserError` if the weights do not fit the architecture."""
+    self._architecture, self._weights = architecture, weights
+    sizes, num_actions = architecture.sizes, architecture.spec.num_actions
+    self._torso = _Torso(
+      self._encoders(architecture.torso_inputs), sizes.torso, weights, "torso"
+    )
+    self._shared = list(filter(architecture.has_shares, architecture.observed))
+    width = sizes.torso[-1] + sum(item.size for item in self._shared)
+    self._lstm_w = np.concatenate(
+      [
+        _take(weights, "core/w_i", width, 4 * sizes.lstm),
+        _take(weights, "core/w_h", sizes.lstm, 4 * sizes.lstm),
+      ]
+    )
+    self._lstm_b = _take(weights, "core/b", 4 * sizes.lstm)[None]
+    self.num_options = sizes.options if architecture.heads.options else 1
+    if architecture.heads.options:
+      k, units = sizes.options, sizes.option_units
+      self._p = _Linear(weights, "p", sizes.lstm, k)
+      self._hidden = _Linear(weights, "eta/hidden", sizes.lstm, k * units)
+      self._eta_w = _take(weights, "eta/w", k, units, num_actions)
+      self._eta_b = _take(weights, "eta/b", k, num_actions)
+    else:
+      self._flat = _Linear(weights, "eta", sizes.lstm, num_actions)
+
+  def initial_state(self, num_seats: int) -> tuple[np.ndarray, np.ndarray]:
+    shape = (num_seats, self._architecture.sizes.lstm)
+    return np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+
+  def __call__(
+    self,
+    observation: game.Observation,
+    previous_action: np.ndarray,
+    first: np.ndarray,
+    state: tuple[np.ndarray, np.ndarray],
+  ) -> tuple[Logits, tuple[np.ndarray, np.ndarray]]:
+    inputs = {**observation, architecture_lib.PREVIOUS_ACTION: previous_action}
+    x, features = self._torso(inputs)
+    shares = [features[item.name][:, item.size :] for item in self._shared]
+    x = np.concatenate([x, *shares, state[0]], axis=1)
+    cell = np.array(state[1], np.float32).reshape(state[0].shape)
+    x[first, -cell.shape[1] :] = cell[first] = 0
+    hidden, next_cell = np.empty((2, *cell.shape), np.float32)
+    kernels.lstm_step(x @ self._lstm_w, self._lstm_b, cell, hidden, next_cell)
+    return self._logits(hidden), (hidden, next_cell)
+
+  def q(self, concealed: game.Observation) -> np.ndarray:
+    """Returns q [N, K] from arrays [N, others, ...]. It is never used to act."""
+    architecture = self._architecture
+    sizes = architecture.sizes
+    encoders = self._encoders(architecture.concealed)
+    mlp = _Torso(encoders, sizes.hindsight, self._weights, "hindsight")
+    others = range(next(iter(concealed.values())).shape[1])
+    x, _ = mlp(*({k: v[:, i] for k, v in concealed.items()} for i in others))
+    head = _Linear(self._weights, "q", sizes.hindsight[-1], sizes.options)
+    return kernels.softmax(head(x))
+
+  def _encoders(
+    self, items: Sequence[architecture_lib.Input]
+  ) -> list[_Encoder]:
+    architecture = self._architecture
+    return [
+      _Encoder(architecture, item, self._weights, architecture.encoder(item))
+      for item in items
+    ]
+
+  def _logits(self, core: np.ndarray) -> Logits:
+    if not self._architecture.heads.options:
+      p = np.zeros((len(core), 1), np.float32)
+      return Logits(p, self._flat(core)[:, None])
+    hidden = self._hidden.relu(core).reshape(len(core), self.num_options, -1)
+    eta = np.empty((len(core), *self._eta_b.shape), np.float32)
+    np.matmul(hidden.swapaxes(0, 1), self._eta_w, out=eta.swapaxes(0, 1))
+    eta += self._eta_b
+    return Logits(self._p(core), eta)

@@ -1,0 +1,200 @@
+"""The play loop behind training, evaluation, tournaments and analysis."""
+
+from collections.abc import Sequence
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import tree
+
+from opre.core import errors
+from opre.core import game
+from opre.core import policy
+from opre.core import seeding
+from opre.play import seating as seating_lib
+
+
+class Finished(NamedTuple):
+  """The N episodes that ended on one step.
+
+  Attributes:
+    ticket: int [N], the order in which their lineups were drawn.
+    seats: int [N, P].
+    returns: float64 [N, P].
+    lengths: int [N].
+    statistics: float32 [N, P, statistics].
+  """
+
+  ticket: np.ndarray
+  seats: np.ndarray
+  returns: np.ndarray
+  lengths: np.ndarray
+  statistics: np.ndarray
+
+
+class Row(NamedTuple):
+  """One step, with a leading seat axis where not stated otherwise.
+
+  Attributes:
+    frame: The games, [G, P, ...].
+    place: Each seat's `g * P + p`, or -1 if it waits.
+    step_type: As in `game.Frame`.
+    observation: What each seat saw.
+    action: What each seat chose.
+    finished: The episodes that ended here, if any.
+  """
+
+  frame: game.Frame
+  place: np.ndarray
+  step_type: np.ndarray
+  observation: game.Observation
+  action: np.ndarray
+  finished: Finished | None
+
+
+def by_seat(array: np.ndarray, place: np.ndarray) -> np.ndarray:
+  """Picks rows of a [G, P, ...] array. A waiting seat gets some other's row."""
+  rows = array.shape[0] * array.shape[1]
+  return array.reshape(rows, *array.shape[2:]).take(place, axis=0)
+
+
+class Block:
+  """A player's fixed run of seats, and its recurrent state for them.
+
+  A policy is called with the same rows every time, unless it declares
+  `takes_any_rows = True`: then seats that wait may be left out.
+  """
+
+  def __init__(self, player: policy.Player, num_seats: int):
+    self.num_seats = num_seats
+    self.seat(player)
+
+  def seat(self, player: policy.Player) -> None:
+    """Hands the block to `player`. Call it only while all its seats wait."""
+    self.player = player
+    self._source = f"Player {player.name!r}"
+    self.state = player.policy.initial_state(self.num_seats)
+
+  def act(
+    self,
+    observation: game.Observation,
+    step_type: np.ndarray,
+    num_actions: int,
+    rng: np.random.Generator,
+  ) -> np.ndarray:
+    """Returns an action for each seat."""
+    first = step_type == game.FIRST
+    acting = np.flatnonzero(step_type <= game.MID)
+    actions = np.zeros(self.num_seats, np.int32)
+    if not len(acting):
+      return actions
+    compact = getattr(self.player.policy, "takes_any_rows", False)
+    if compact and len(acting) < 0.8 * self.num_seats:
+      leaves = tree.flatten(self.state)
+      actions[acting], state = self._step(
+        {name: array[acting] for name, array in observation.items()},
+        first[acting],
+        tree.unflatten_as(self.state, [leaf[acting] for leaf in leaves]),
+        num_actions,
+        rng,
+      )
+      for leaf, rows in zip(leaves, tree.flatten(state), strict=True):
+        leaf[acting] = rows
+    else:
+      actions[:], self.state = self._step(
+        observation, first, self.state, num_actions, rng
+      )
+    mask = observation.get(game.ACTION_MASK)
+    if mask is not None and not mask[acting, actions[acting]].all():
+      raise errors.UserError(
+        f"{self._source} chose an action that {game.ACTION_MASK!r} forbids."
+      )
+    return actions
+
+  def _step(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    state: policy.State,
+    num_actions: int,
+    rng: np.random.Generator,
+  ) -> tuple[np.ndarray, policy.State]:
+    result = self.player.policy.step(observation, first, state, rng)
+    if not isinstance(result, tuple) or len(result) != 2:
+      raise errors.UserError(
+        f"{self._source}: step must return (actions, state)."
+      )
+    actions = policy.checked_actions(
+      result[0], first.shape, num_actions, self._source
+    )
+    return actions, result[1]
+
+
+class Loop:
+  """Advances a batch of games, calling each block's policy once a step."""
+
+  def __init__(
+    self,
+    games: game.Games,
+    blocks: Sequence[Block],
+    seating: seating_lib.Seating,
+    seed: int,
+  ):
+    """Seats are numbered block by block, as `seating` numbers them."""
+    self.games = games
+    self._seating = seating
+    ends = itertools.accumulate(block.num_seats for block in blocks)
+    self._blocks = [
+      (
+        block,
+        slice(end - block.num_seats, end),
+        np.random.default_rng(seeding.derive(seed, "block", index)),
+      )
+      for index, (block, end) in enumerate(zip(blocks, ends, strict=True))
+    ]
+    self._actions = np.zeros(seating.seats.shape, np.int32)
+    self._returns = np.zeros(seating.seats.shape)
+    self._began = np.zeros(games.num_games, np.int64)
+    self._steps = 0
+
+  def step(self) -> Row:
+    """Starts what games it can, advances the rest, and has every seat act."""
+    restart = self._seating.fill()
+    frame = self.games.advance(self._actions, restart)
+    self._steps += 1
+    self._began[restart] = self._steps
+    self._returns += frame.reward
+
+    place = self._seating.place.copy()
+    step_type = by_seat(frame.step_type, place)
+    step_type[place < 0] = game.IDLE
+    observation = {
+      name: by_seat(array, place) for name, array in frame.observation.items()
+    }
+    action = np.empty(len(place), np.int32)
+    for block, seats, rng in self._blocks:
+      action[seats] = block.act(
+        {name: array[seats] for name, array in observation.items()},
+        step_type[seats],
+        self.games.spec.num_actions,
+        rng,
+      )
+    self._actions = action.take(self._seating.seats)
+    finished = self._finish(frame, place[step_type == game.LAST])
+    return Row(frame, place, step_type, observation, action, finished)
+
+  def _finish(self, frame: game.Frame, leaving: np.ndarray) -> Finished | None:
+    if not len(leaving):
+      return None
+    games = np.unique(leaving // self.games.spec.num_players)
+    games = games[frame.step_type[games].min(axis=1) >= game.LAST]
+    finished = Finished(
+      ticket=self._seating.ticket[games],
+      seats=self._seating.seats[games],
+      returns=self._returns[games],
+      lengths=self._steps - self._began[games],
+      statistics=frame.statistics[games],
+    )
+    self._returns[games] = 0
+    self._seating.release(games)
+    return finished

@@ -1,0 +1,79 @@
+"""Who meets whom in training (Algorithm 1, line 6)."""
+
+from collections.abc import Sequence
+import math
+
+import numpy as np
+
+from opre.core import game
+from opre.play import seating as seating_lib
+
+_MEMBERS = 0  # The pool that all members' seats wait in.
+
+
+class Matchmaker:
+  """Seats a population, and frozen players opposite it.
+
+  All members wait in one pool, so each game draws its members at random and a
+  member may meet itself. Each frozen player has a pool of its own.
+
+  Attributes:
+    weights: How often each frozen player is drawn. It may be changed, within
+      the proportions that its seats allow; all zeros means self-play.
+    frozen_seats: The number of seats that each frozen player needs.
+    seating: What the play loop takes.
+  """
+
+  def __init__(
+    self,
+    spec: game.GameSpec,
+    member_seats: int,
+    weights: Sequence[float],
+    frozen_share: float,
+    rng: np.random.Generator,
+  ):
+    """Sizes the games and pools so that members' seats seldom wait.
+
+    Args:
+      spec: The game.
+      member_seats: The seats of all members together.
+      weights: One for each frozen player, if there are any.
+      frozen_share: The chance that an opposing seat goes to a frozen player.
+      rng: Draws lineups and seats.
+    """
+    self.weights = np.array(weights, float)
+    self._share = frozen_share
+    self._rng = rng
+    self._num_players = spec.num_players
+    opposing = (spec.num_players - 1) * (frozen_share if len(weights) else 0)
+    num_games = math.ceil(1.1 * member_seats / (spec.num_players - opposing))
+    means = num_games * opposing * self.weights / (self.weights.sum() or 1)
+    self.frozen_seats = [
+      math.ceil(1.5 * mean) + 2 * spec.num_players for mean in means
+    ]
+    spare = member_seats - spec.num_players
+    reserve = min(max(2 * spec.num_players, member_seats // 50), spare // 8)
+    self.seating = seating_lib.Seating(
+      (num_games, spec.num_players),
+      [member_seats, *self.frozen_seats],
+      self._draw,
+      rng,
+      reserve=[reserve] + [0] * len(weights),
+      spread=spec.max_steps or 0,
+    )
+
+  def is_seated(self, frozen: int) -> bool:
+    """Whether a game, under way or waiting, includes this frozen player."""
+    return bool((self.seating.lineup == 1 + frozen).any())
+
+  def _draw(self, count: int) -> np.ndarray:
+    shape = (count, self._num_players)
+    lineups = np.full(shape, _MEMBERS)
+    if self.weights.any():
+      bounds = np.cumsum(self.weights)
+      luck, choice = self._rng.random((2, *shape))
+      frozen = 1 + np.searchsorted(bounds, choice * bounds[-1], side="right")
+      lineups = np.where(luck < self._share, frozen, lineups)
+      own_seat = self._rng.integers(self._num_players, size=count)
+      lineups[np.arange(count), own_seat] = _MEMBERS
+    return lineups

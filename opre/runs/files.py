@@ -1,0 +1,38 @@
+"""Writes that a crash or a full disk cannot leave half done."""
+
+import json
+import os
+import pathlib
+from typing import Any
+
+from opre.core import errors
+
+
+def write(path: str | os.PathLike[str], content: bytes | str) -> None:
+  """Replaces `path` with `content` at once, or leaves it as it was."""
+  path = pathlib.Path(path)
+  data = content.encode() if isinstance(content, str) else content
+  partial = path.with_name(f".{path.name}.partial")
+  try:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+      with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+      partial.replace(path)
+    finally:
+      partial.unlink(missing_ok=True)
+  except OSError as error:
+    raise cannot_write(path, error) from error
+
+
+def write_json(path: str | os.PathLike[str], value: Any) -> None:
+  write(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def cannot_write(path: pathlib.Path, error: OSError) -> errors.UserError:
+  return errors.UserError(
+    f"Cannot write {path}: {error.strerror}. Choose a folder that can be "
+    "written and has space; what was saved before is intact."
+  )

@@ -1,0 +1,141 @@
+"""The layout of a run folder.
+
+config.json
+members/<n>/metrics.jsonl       training diagnostics, every few seconds
+members/<n>/evaluation.jsonl    the score of each snapshot
+members/<n>/checkpoint.npz      what a resume needs
+members/<n>/snapshots/<steps>.npz
+members/<n>/events/             for TensorBoard
+"""
+
+from collections.abc import Iterator
+import contextlib
+import json
+import os
+import pathlib
+from typing import Any
+
+import filelock
+
+from opre.core import config as config_lib
+from opre.core import errors
+from opre.core import settings
+from opre.runs import archives
+from opre.runs import files
+
+_VERSION = 1
+# A resumed run may differ from the stored one in these alone.
+_FREE = ("num_steps", "launch", "num_actors")
+
+
+class Member:
+  """The files of one member."""
+
+  def __init__(self, path: pathlib.Path):
+    self.path = path
+    self.metrics = path / "metrics.jsonl"
+    self.evaluation = path / "evaluation.jsonl"
+    self.checkpoint = path / "checkpoint.npz"
+    self.events = path / "events"
+
+  def snapshot(self, steps: int) -> pathlib.Path:
+    return self.path / "snapshots" / f"{steps:012d}.npz"
+
+  def snapshot_steps(self) -> list[int]:
+    """Returns the steps of every snapshot, in rising order."""
+    paths = (self.path / "snapshots").glob("*.npz")
+    return sorted(int(path.stem) for path in paths if path.stem.isdecimal())
+
+
+class Folder:
+  """A run folder, which may not exist yet or may still be training."""
+
+  def __init__(self, path: str | os.PathLike[str]):
+    self.path = pathlib.Path(path)
+    self._config = self.path / "config.json"
+
+  def exists(self) -> bool:
+    return self._config.is_file()
+
+  def member(self, index: int) -> Member:
+    return Member(self.path / "members" / str(index))
+
+  def members(self) -> list[Member]:
+    return [self.member(n) for n in range(self.config().population_size)]
+
+  def config(self) -> config_lib.Run:
+    return self._stored()[0]
+
+  def starts(self) -> int:
+    """Returns how many times the run has been launched."""
+    return self._stored()[1]
+
+  def check(self, run: config_lib.Run) -> None:
+    """Refuses `run` if the folder holds a run with other settings."""
+    if not self.exists():
+      return
+    stored, asked = _flat(self.config()), _flat(run)
+    changed = [
+      f"{name} is {stored.get(name)!r:.40} there and {asked.get(name)!r:.40}"
+      " here"
+      for name in sorted(stored.keys() | asked.keys())
+      if name not in _FREE and stored.get(name) != asked.get(name)
+    ]
+    if changed:
+      raise errors.UserError(
+        f"{self.path} holds a run with other settings: "
+        f"{'; '.join(changed[:3])}. Repeat its settings to resume it, or "
+        "choose another --logdir."
+      )
+
+  @contextlib.contextmanager
+  def claim(self, run: config_lib.Run) -> Iterator[None]:
+    """Holds the folder for one launch of `run`, which is new or resumed."""
+    lock = filelock.FileLock(self.path / ".lock", blocking=False)
+    try:
+      self.path.mkdir(parents=True, exist_ok=True)
+      lock.acquire()
+    except filelock.Timeout:
+      raise errors.UserError(
+        f"Another run is using {self.path}. Stop it, or choose another "
+        "--logdir."
+      ) from None
+    except OSError as error:
+      raise files.cannot_write(self.path, error) from error
+    try:
+      self.check(run)
+      starts = self.starts() if self.exists() else 0
+      header = {"format_version": _VERSION, "starts": starts + 1}
+      files.write_json(self._config, header | settings.to_json(run))
+      yield
+    finally:
+      lock.release()
+
+  def _stored(self) -> tuple[config_lib.Run, int]:
+    if not self.exists():
+      raise errors.UserError(f"{self.path} has no config.json: it is no run.")
+    try:
+      values = json.loads(self._config.read_bytes())
+      archives.check_version(
+        self._config, values.pop("format_version"), _VERSION
+      )
+      starts = int(values.pop("starts"))
+      return config_lib.Run(**values), starts
+    except errors.UserError:
+      raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+      raise errors.UserError(
+        f"{self._config} is damaged, or is not the config of an opre run."
+      ) from error
+
+
+def _flat(run: config_lib.Run) -> dict[str, Any]:
+  """Returns every setting by the name that users type."""
+  flat = {}
+  for name, value in settings.to_json(run).items():
+    if isinstance(value, dict):
+      section = "game" if name == "rules" else name
+      flat |= {f"{section}.{key}": item for key, item in value.items()}
+    else:
+      flat[name] = value
+  return flat
