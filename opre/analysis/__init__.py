@@ -1,0 +1,1 @@
+"""Measurements: arrays in, arrays out. No TensorFlow."""
