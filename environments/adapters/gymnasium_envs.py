@@ -170,7 +170,7 @@ class VectorEnv(_Base, vector.VectorEnv):
     terminated = over & (view.discount == 0)
     info = self._seating()
     if over.any():
-      statistics = {}
+      statistics: _Info = {}
       for name, values in zip(
         self._spec.statistics, view.statistics.T, strict=True
       ):

@@ -32,7 +32,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
     self.metadata["is_parallelizable"] = True
     self.render_mode = render_mode
     self.possible_agents = list(self._seats)
-    self.agents = []
+    self.agents: list[str] = []
     self.observation_spaces = {
       agent: conversions.observation_space(self._spec) for agent in self._seats
     }

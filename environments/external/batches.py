@@ -94,8 +94,8 @@ class Batch:
     legal = self._observation[game.ACTION_MASK][games, players, chosen]
     if not legal.all():
       raise errors.UserError(
-        f"Player {players[~legal][0]} chose action {chosen[~legal][0]}, which is"
-        f" illegal. Policies must follow the {game.ACTION_MASK!r} observation."
+        f"Player {players[~legal][0]} chose action {chosen[~legal][0]}, which"
+        f" is illegal. Policies must follow the {game.ACTION_MASK!r} entry."
       )
 
   def _reports(

@@ -38,7 +38,7 @@ class Leaf:
       )
     self._shape = declared.shape
     self._low, self._high = _bounds(declared)
-    self._values = None
+    self._values: np.ndarray | None = None
     self.spec = _converted(declared, self._low, self._high)
     if isinstance(declared, Categories | specs.DiscreteArray):
       low, high = int(self._low.min()), int(self._high.max())
@@ -103,7 +103,7 @@ def join(path: Path) -> str:
 
 
 def flatten(nest: Any, path: Path = ()) -> list[tuple[Path, Any]]:
-  """Returns the items in nested mappings, tuples and lists, with their paths."""
+  """Returns the items in nested mappings and sequences, with their paths."""
   if not isinstance(nest, Mapping | tuple | list):
     return [(path, nest)]
   items = nest.items() if isinstance(nest, Mapping) else enumerate(nest)
