@@ -1,11 +1,12 @@
 """Users' own games, named as `package.module:name`. See docs/own_games.md."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 import contextlib
 import copy
 import dataclasses
 import inspect
 import json
+import traceback
 from typing import Any
 
 import dm_env
@@ -24,7 +25,7 @@ from opre.environments.external import sources
 def make(reference: str, /, **arguments: Any) -> game.Game:
   """Returns the game that a user's function or class builds.
 
-  One environment is built and reset here, so that mistakes show at once.
+  One environment is built, reset and stepped, so that mistakes show at once.
 
   Args:
     reference: `package.module:name` of a callable that returns a
@@ -39,21 +40,25 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
       f"{reference!r} does not name a game: write package.module:name, with no"
       " folder and no `.py`."
     )
-  with sources.naming(reference):
+  with sources.naming(reference), _explaining_failure(arguments):
     rules = _as_json(arguments)
     with contextlib.closing(_build(reference, arguments, seed=0)) as source:
       reports = source.reset(seed=0)
       layout = layouts.Layout(source, reports[0].info)
-      spec = game.GameSpec(
-        name=reference,
-        num_players=source.num_players,
-        num_actions=source.num_actions,
-        observation=layout.observation_spec,
-        concealed=layout.concealed_spec,
-        statistics=layout.statistics,
-        rules=rules,
-      )
-      layout.read(list(reports.values()))
+      masks = layout.read(reports.values()).observation.get(game.ACTION_MASK)
+      legal = {
+        p: 0 if masks is None else int(masks[p].argmax()) for p in reports
+      }
+      layout.read(source.step(legal).values())
+  spec = game.GameSpec(
+    name=reference,
+    num_players=source.num_players,
+    num_actions=source.num_actions,
+    observation=layout.observation_spec,
+    concealed=layout.concealed_spec,
+    statistics=layout.statistics,
+    rules=rules,
+  )
   return _Game(spec, layout, copy.deepcopy(arguments))
 
 
@@ -70,6 +75,24 @@ class _Game:
       return _build(self.spec.name, self.arguments, seed)
 
     return batches.Batch(self.spec, self.layout, build, num_games, seed)
+
+
+@contextlib.contextmanager
+def _explaining_failure(arguments: Mapping[str, Any]) -> Iterator[None]:
+  """Reports an exception of the trial run, most likely due to an argument."""
+  try:
+    yield
+  except errors.UserError:
+    raise
+  except Exception as error:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f" ({place.filename}, line {place.lineno})"
+    raise errors.UserError(
+      f"A trial with the arguments {dict(arguments)} failed with"
+      f" {type(error).__name__}: {str(error).rstrip('.')}"
+      f"{'' if place.filename == __file__ else where}. Check the game, and its"
+      " arguments: --set game.NAME=VALUE."
+    ) from error
 
 
 def _as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,24 +123,18 @@ def _build(
       "With a fixed `seed` argument every copy of the game would play the same"
       " episodes. Leave it out and use --seed."
     )
-  try:
-    takes_seed = "seed" in inspect.signature(function).parameters
-    seeding = {"seed": seed} if takes_seed else {}
-    env = function(**copy.deepcopy(dict(arguments)), **seeding)
-  except Exception as error:
-    raise errors.UserError(
-      f"Building it with the arguments {dict(arguments)} failed:"
-      f" {type(error).__name__}: {str(error).rstrip('.')}. Give arguments as"
-      " --set game.NAME=VALUE."
-    ) from error
+  seeding = {}
+  if "seed" in inspect.signature(function).parameters:
+    seeding["seed"] = seed
+  env = function(**copy.deepcopy(dict(arguments)), **seeding)
   if isinstance(env, pettingzoo.ParallelEnv):
     return pettingzoo_source.PettingZooSource(env)
   if isinstance(env, dm_env.Environment):
     return dm_env_source.DmEnvSource(env)
   if isinstance(env, pettingzoo.AECEnv):
     raise errors.UserError(
-      "This is a turn-based (AEC) environment. Name its `parallel_env`, or"
-      " convert it with pettingzoo.utils.aec_to_parallel."
+      "This is a turn-based (AEC) environment, and players must act at the same"
+      " time. Name its `parallel_env`, if it has one."
     )
   raise errors.UserError(
     f"It returned a {type(env).__name__}. Return a dm_env.Environment or a"

@@ -25,25 +25,22 @@ class DmEnvSource:
     action, observation = env.action_spec(), env.observation_spec()
     self._listed = isinstance(action, list | tuple) and bool(action)
     self._stacked = isinstance(action, specs.Array) and len(action.shape) == 1
+    actions = action if self._listed else [action]
+    if not all(map(_is_bounded_integer, actions)):
+      raise sources.not_discrete(action)
+    self.num_players = action.shape[0] if self._stacked else len(actions)
+    if self._stacked:
+      actions = self._unstack_spec(action)
+    action = sources.shared("action spec", actions)
+    if action.shape:
+      raise sources.not_discrete(action)
     if self._listed:
-      self.num_players = len(action)
-      action = sources.shared("action spec", action)
       observation = sources.shared("observation spec", self._items(observation))
     elif self._stacked:
-      self.num_players = action.shape[0]
-      action = sources.shared("action spec", self._unstack_spec(action))
       observation = tree.map_structure(
         lambda spec: sources.shared("bounds", self._unstack_spec(spec)),
         observation,
       )
-    else:
-      self.num_players = 1
-    if not (
-      isinstance(action, specs.BoundedArray)
-      and action.dtype.kind in "iu"
-      and not action.shape
-    ):
-      raise sources.not_discrete(action)
     self.num_actions = int(action.maximum) - int(action.minimum) + 1
     self.observation_spec = observation
     self._action = action
@@ -160,3 +157,7 @@ class DmEnvSource:
       f"The {what} must be one number, or one for each of the"
       f" {self.num_players} players, not {value!r:.100}."
     )
+
+
+def _is_bounded_integer(spec: Any) -> bool:
+  return isinstance(spec, specs.BoundedArray) and spec.dtype.kind in "iu"

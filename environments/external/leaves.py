@@ -6,9 +6,9 @@ from typing import Any
 from dm_env import specs
 import numpy as np
 
+from opre.core import architecture
 from opre.core import errors
 
-_MAX_CODES = 64  # Networks read integers with more values as counts.
 _MAX_ONE_HOT = 4096
 
 Path = tuple[Any, ...]
@@ -40,12 +40,14 @@ class Leaf:
     self._low, self._high = _bounds(declared)
     self._values: np.ndarray | None = None
     self.spec = _converted(declared, self._low, self._high)
-    if isinstance(declared, Categories | specs.DiscreteArray):
-      low, high = int(self._low.min()), int(self._high.max())
-      if high - low >= _MAX_CODES:
-        self._make_one_hot(low, high)
+    (read,) = architecture.inputs({"": self.spec})
+    is_categorical = isinstance(declared, Categories | specs.DiscreteArray)
+    if is_categorical and read.kind != "codes":
+      self._make_one_hot()
 
-  def _make_one_hot(self, low: int, high: int) -> None:
+  def _make_one_hot(self) -> None:
+    """For categories so many that a network would take them for counts."""
+    low, high = int(self._low.min()), int(self._high.max())
     shape = (*self._shape, high - low + 1)
     if np.prod(shape, dtype=float) > _MAX_ONE_HOT:
       raise errors.UserError(

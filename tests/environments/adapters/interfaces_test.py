@@ -19,6 +19,7 @@ import pettingzoo.test
 import pettingzoo.utils
 
 from opre import environments
+from opre.agents import shipped
 from opre.core import errors
 from tests.environments.external import samples
 
@@ -148,6 +149,13 @@ class ManualTest(absltest.TestCase):
   def test_pettingzoo(self):
     truncations = _run_example("pettingzoo_env")["truncations"]
     self.assertEqual(list(truncations.values()), [True] * 5)
+
+  @absltest.skipUnless(shipped.sets("rws"), "needs the shipped players")
+  def test_shipped_opponents(self):
+    names = _run_example("players.load")
+    self.assertLen(names["env"].opponents, 12)
+    self.assertStartsWith(names["info"]["opponents"][0], "holdout/")
+    self.assertIn(names["env"].step(1)[0], names["env"].observation_space)
 
   @absltest.skipUnless(importlib.util.find_spec("jax"), "needs JAX")
   def test_self_play(self):

@@ -106,6 +106,7 @@ class RefusalTest(parameterized.TestCase):
     ("fractions:Fraction", {}, "returned a Fraction"),
     ("pettingzoo.classic.rps_v2:env", {}, "AEC.*parallel_env"),
     (_RPS, {"max_cycle": 3}, "unexpected keyword argument 'max_cycle'"),
+    (_RPS, {"max_cycles": "ten"}, r"'ten'.*TypeError.*rps\.py, line \d+"),
     (_RPS, {"num_actions": 4}, "must be an odd number"),
     (_RPS, {"max_cycles": np.ones(2)}, "max_cycles must be a JSON value"),
     (_RPS, {"seed": 1}, "--seed"),
@@ -178,6 +179,7 @@ class RefusalTest(parameterized.TestCase):
 
   @parameterized.parameters(
     ("stacked", _Bounded((2,), float, 0, 1), "one discrete choice"),
+    ("plain", _Bounded((6,), float, -1, 1), "one discrete choice"),
     ("stacked", specs.Array((2,), int), "one discrete choice"),
     ("stacked", _Bounded((2, 2), int, 0, 1), "one discrete choice"),
     ("stacked", _Bounded((2,), int, 0, [1, 2]), "same action spec"),
