@@ -8,6 +8,7 @@ from opre.core import errors
 COMMANDS = {
   "population": "train a population",
   "evaluate": "score one player against opponents",
+  "tournament": "payoffs, Nash and diversity, from players or a table",
   "play": "play by keyboard, or record a GIF",
 }
 

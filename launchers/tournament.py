@@ -1,0 +1,106 @@
+"""Plays all pairs, or reads a table, and gives payoffs, Nash and diversity."""
+
+if not __package__:
+  import _checkout  # noqa: F401
+
+import functools
+
+from absl import flags
+
+from opre.core import errors
+from opre.launchers import command
+from opre.launchers import game_flags
+
+_FOR_PLAYING = ("game", "set", "episodes", "workers")
+_FOR_READING = ("kind", "standard_errors")
+
+
+def define_flags(values: flags.FlagValues) -> None:
+  string = functools.partial(flags.DEFINE_string, flag_values=values)
+  integer = functools.partial(flags.DEFINE_integer, flag_values=values)
+  string(
+    "players",
+    None,
+    "Two to 1,000 players, comma-separated: random, shipped players or sets,"
+    " snapshots, run folders (all their members), package.module:name.",
+  )
+  game_flags.define(values)
+  integer(
+    "episodes",
+    200,
+    "For each pair, half from each seat; an odd number is rounded up. Raising"
+    " it later plays only the extra ones.",
+    lower_bound=1,
+    upper_bound=10_000_000,
+  )
+  integer(
+    "workers", None, "Processes that play. Default: one a core.", lower_bound=1
+  )
+  string(
+    "payoffs",
+    None,
+    "A CSV table of up to 1,000 players, to analyse instead of playing. A cell"
+    " is what its row wins from its column.",
+  )
+  flags.DEFINE_enum(
+    "kind",
+    "auto",
+    ["auto", "payoffs", "win_rates"],
+    "What the numbers in --payoffs are.",
+    flag_values=values,
+  )
+  string("standard_errors", None, "A CSV table of those of --payoffs.")
+  integer(
+    "bootstrap",
+    None,
+    "Draws for the intervals; 0 for none. Default: 200, falling to 20 between"
+    " 200 and about 630 players.",
+    lower_bound=0,
+    upper_bound=100_000,
+  )
+  integer("seed", 0, "Fixes the episodes and the bootstrap.")
+  string(
+    "output",
+    None,
+    "The folder for the results, from which a tournament resumes. Default:"
+    " runs/tournament-<game>-<seed>, and none with --payoffs.",
+  )
+
+
+def main(values: flags.FlagValues) -> None:
+  if bool(values.players) == bool(values.payoffs):
+    raise errors.UserError(
+      "Give either --players=A,B,... to play, or --payoffs=FILE.csv to analyse"
+      " a table."
+    )
+  for name in _FOR_READING if values.players else _FOR_PLAYING:
+    if values[name].present:
+      mode = "--players" if values.players else "--payoffs"
+      raise errors.UserError(
+        f"--{name} does nothing with {mode}. Leave it out."
+      )
+
+  from opre.launchers import tournament_run
+
+  analysis = tournament_run.Analysis(values.bootstrap, values.seed)
+  if values.payoffs:
+    tournament_run.from_table(
+      values.payoffs,
+      values.kind,
+      values.standard_errors,
+      analysis,
+      values.output,
+    )
+  else:
+    tournament_run.from_players(
+      game_flags.load(values),
+      values.players,
+      values.episodes + values.episodes % 2,
+      values.workers,
+      analysis,
+      values.output,
+    )
+
+
+if __name__ == "__main__":
+  command.run("tournament", __doc__, define_flags, main)

@@ -1,0 +1,186 @@
+"""The two kinds of tournament, from their inputs to their files."""
+
+from collections.abc import Iterator, Sequence
+import contextlib
+import dataclasses
+import json
+import os
+import pathlib
+import re
+import time
+from typing import NamedTuple
+
+import filelock
+
+from opre.agents import players as players_lib
+from opre.analysis import bootstrap
+from opre.analysis import grids
+from opre.analysis import results
+from opre.analysis import summaries
+from opre.analysis import tables
+from opre.core import cores
+from opre.core import errors
+from opre.core import game as game_lib
+from opre.core import policy
+from opre.launchers import match_log
+from opre.launchers import match_pool
+from opre.launchers import progress_bar
+from opre.launchers import round_robin
+from opre.launchers import standings
+from opre.runs import files
+
+
+class Analysis(NamedTuple):
+  """The bootstrap's draws (None to suit the table's size), and the seed."""
+
+  draws: int | None
+  seed: int
+
+
+def from_table(
+  path: str,
+  kind: tables.Kind,
+  standard_errors: str | None,
+  analysis: Analysis,
+  output: str | None,
+) -> None:
+  """Analyses a CSV file, and saves the results if there is an `output`."""
+  table = tables.read(path, kind, standard_errors)
+  if table.standard_errors is None:
+    note = (
+      "The table's noise is unknown: for intervals, give --standard_errors."
+    )
+    table = dataclasses.replace(table, notes=(*table.notes, note))
+  if not output:
+    _conclude(table, analysis, None)
+    return
+  with _claim(output) as folder:
+    if (folder / match_log.NAME).exists():
+      raise errors.UserError(
+        f"{folder} holds a played tournament. Choose another --output."
+      )
+    ours = {(folder / name).resolve() for name in results.FILES}
+    for given in filter(None, (path, standard_errors)):
+      if pathlib.Path(given).expanduser().resolve() in ours:
+        raise errors.UserError(
+          f"The results would replace {given}. Choose another --output."
+        )
+    _conclude(table, analysis, folder)
+
+
+def from_players(
+  game: game_lib.Game,
+  names: str,
+  episodes: int,
+  workers: int | None,
+  analysis: Analysis,
+  output: str | None,
+) -> None:
+  """Plays whatever `output` lacks of `episodes` a pair, and analyses it all."""
+  spec = game.spec
+  if spec.num_players < 2:
+    raise errors.UserError(f"{spec.name} has one player. Use `opre evaluate`.")
+  players = players_lib.load(names, spec)
+  if not 2 <= len(players) <= grids.MAX_PLAYERS:
+    raise errors.UserError(
+      f"A tournament takes 2 to {grids.MAX_PLAYERS:,} players, and --players"
+      f" names {len(players):,}."
+    )
+  conditions = {
+    "game": spec.name,
+    "rules_version": spec.rules_version,
+    "seed": analysis.seed,
+  }
+  rules = json.loads(json.dumps(dict(spec.rules)))  # As they will read back.
+  default = re.sub(r"[^\w.-]", "-", f"tournament-{spec.name}-{analysis.seed}")
+  with _claim(output or f"runs/{default}") as folder:
+    log = match_log.Log(
+      folder, conditions | {f"game.{key}": rules[key] for key in rules}
+    )
+    _play(game, players, episodes, analysis.seed, workers, log)
+    table = round_robin.table(game, players, log)
+    source = {**conditions, "rules": rules, **table.source}
+    _conclude(dataclasses.replace(table, source=source), analysis, folder)
+
+
+def _play(
+  game: game_lib.Game,
+  players: Sequence[policy.Player],
+  episodes: int,
+  seed: int,
+  workers: int | None,
+  log: match_log.Log,
+) -> None:
+  known = {name for name, _ in log.players}
+  for player in players:
+    if player.name in known and match_log.identity(player) not in log.players:
+      print(f"{player.name} has other weights now, so it plays again.")
+  jobs = round_robin.plan(players, episodes, log)
+  pairs = len(players) * (len(players) - 1) // 2
+  left = len({pair for job in jobs for pair in job.pairs})
+  print(
+    f"{'Resuming: ' if known else ''}{len(players)} players, {episodes:,}"
+    f" episodes a pair, {left:,} of {pairs:,} pairs to play.",
+    flush=True,
+  )
+  if not jobs:
+    return
+  total, began = sum(job.size() for job in jobs), time.monotonic()
+  batches = match_pool.play(
+    game, players, jobs, seed, workers or cores.available()
+  )
+  with progress_bar.show("Games", total) as done, contextlib.closing(batches):
+    for batch in batches:
+      log.add(batch)
+      done(len(batch.pairs) * batch.episodes)
+  seconds = time.monotonic() - began
+  print(
+    f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a second.",
+    flush=True,
+  )
+
+
+def _conclude(
+  table: tables.Table, analysis: Analysis, folder: pathlib.Path | None
+) -> None:
+  draws = analysis.draws
+  if draws is None:
+    draws = bootstrap.default_draws(len(table.names))
+  with progress_bar.show("Bootstrap", draws) as done:
+    summary = summaries.summarise(table, draws, analysis.seed, lambda: done(1))
+  text = standings.describe(summary)
+  if folder:
+    contents = results.to_files(results.Results(table, summary))
+    for name in results.FILES:
+      if name in contents:
+        files.write(folder / name, contents[name])
+      else:
+        (folder / name).unlink(missing_ok=True)  # Left by an earlier table.
+    text += f"\nThe results are in {folder}."
+  print(text)
+
+
+@contextlib.contextmanager
+def _claim(output: str) -> Iterator[pathlib.Path]:
+  """Holds a folder in which no file of the user's own would be replaced."""
+  folder = pathlib.Path(os.path.expanduser(output))
+  lock = filelock.FileLock(folder / ".tournament.lock", blocking=False)
+  taken = [name for name in results.FILES if os.path.exists(folder / name)]
+  if taken and results.SUMMARY not in taken:
+    raise errors.UserError(
+      f"The results would replace {folder / taken[0]}. Choose another --output."
+    )
+  try:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock.acquire()
+  except filelock.Timeout:
+    raise errors.UserError(
+      f"Another tournament is using {folder}. Stop it, or choose another"
+      " --output."
+    ) from None
+  except OSError as error:
+    raise files.cannot_write(folder, error) from error
+  try:
+    yield folder
+  finally:
+    lock.release()
