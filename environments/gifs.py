@@ -1,6 +1,6 @@
 """Writes pictures of a built-in game as an animated GIF."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 import io
 import os
 import pathlib
@@ -11,12 +11,16 @@ from PIL import Image
 from opre.core import errors
 from opre.environments import sprites
 
-# The encoder keeps every frame in memory, at a byte a pixel.
-MAX_FRAMES = 2001
 # Browsers slow down any GIF that is faster than 50 frames a second.
 MIN_SPEED, MAX_SPEED = 0.1, 50.0
 
-_PAUSE_MS = 1500
+_MAX_PIXELS = 10**9  # Over all frames, since the encoder keeps them in memory.
+_PAUSE_SECONDS = 1.5
+
+
+def max_frames(frame: np.ndarray) -> int:
+  """Returns how many pictures of this size a GIF may have."""
+  return _MAX_PIXELS // (frame.shape[0] * frame.shape[1])
 
 
 def write(
@@ -33,27 +37,31 @@ def write(
     raise errors.UserError(
       f"A GIF's speed is from {MIN_SPEED} to {MAX_SPEED:g}, not {speed}."
     )
-  images: list[Image.Image] = []
-  for frame in frames:
-    if len(images) == MAX_FRAMES:
-      raise errors.UserError(f"A GIF has at most {MAX_FRAMES:,} frames.")
-    # With one palette, only the pixels that change are stored.
-    images.append(
-      Image.fromarray(frame).quantize(
-        palette=sprites.palette(), dither=Image.Dither.NONE
-      )
-    )
-  if not images:
-    raise errors.UserError("A GIF needs at least one frame.")
-  durations = [round(1000 / speed)] * len(images)
-  durations[-1] += _PAUSE_MS
+  images = _images(frames, pause=round(_PAUSE_SECONDS * speed))
   encoded = io.BytesIO()
-  images[0].save(
+  next(images).save(
     encoded,
     "GIF",
     save_all=True,
-    append_images=images[1:],
-    duration=durations,
+    append_images=images,
+    duration=round(1000 / speed),
     loop=0,
   )
   pathlib.Path(path).write_bytes(encoded.getvalue())
+
+
+def _images(frames: Iterable[np.ndarray], pause: int) -> Iterator[Image.Image]:
+  image = None
+  for index, frame in enumerate(frames):
+    if index >= max_frames(frame):
+      raise errors.UserError(
+        f"A GIF of this size has at most {max_frames(frame):,} frames."
+      )
+    # With one palette, only the pixels that change are stored.
+    image = Image.fromarray(frame).quantize(
+      palette=sprites.palette(), dither=Image.Dither.NONE
+    )
+    yield image
+  if image is None:
+    raise errors.UserError("A GIF needs at least one frame.")
+  yield from [image] * pause  # The encoder merges equal frames.

@@ -58,7 +58,7 @@ def render(
       panel.paste(sprites.RESOURCES[kind], (x, y + kind * _LINE), mask)
       _write(panel, (x + _LINE + 4, y + kind * _LINE), str(count))
     if len(returns):
-      _write(panel, (x + 2, y + 3 * _LINE), f"total {returns[p]:+z.4g}")
+      _write(panel, (x, y + 3 * _LINE), f"total {returns[p]:+z.4g}")
     row, column = divmod(p, columns)
     image.paste(panel, (_GAP + column * panel_width, top + row * panel_height))
   return np.array(image)
@@ -69,10 +69,7 @@ def render_map(scene: scenes.Scene) -> np.ndarray:
   ground = np.full((*scene.cells.shape, 3), sprites.FLOOR, np.uint8)
   for p in range(len(scene.facing)):
     ground[scene.in_view(p)] = sprites.IN_VIEW
-  for tagger in np.flatnonzero(scene.fired):
-    # A loser has been moved since it tagged.
-    if not scene.moved[tagger]:
-      ground[scene.in_reach(int(tagger))] = sprites.TAGGED
+  ground[scene.tagged] = sprites.TAGGED
   cells = np.pad(scene.cells, 1, constant_values=rules.Cell.WALL)
   size = min(_CELL, _MAX_MAP // max(cells.shape))
   image = _terrain(cells, np.pad(ground, ((1, 1), (1, 1), (0, 0))), size)

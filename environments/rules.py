@@ -3,6 +3,7 @@
 import enum
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pydantic
 
 from opre.core import settings
@@ -59,12 +60,28 @@ def _lower(value: Any) -> Any:
   return value.lower() if isinstance(value, str) else value
 
 
+def _shaped(shape: tuple[int, ...], wanted: str) -> pydantic.BeforeValidator:
+  def check(value: Any) -> Any:
+    array = np.array(value, dtype=object)
+    if array.shape != shape:
+      raise ValueError(f"give {wanted}")
+    return array.tolist()
+
+  return pydantic.BeforeValidator(check)
+
+
 _AnyCase = pydantic.BeforeValidator(_lower)
 _Reach = Annotated[int, pydantic.Field(ge=0, le=32)]
 _Steps = Annotated[int, pydantic.Field(ge=0, le=1_000_000)]
 _Count = Annotated[int, pydantic.Field(ge=0, le=1_000)]
 _Payoff = Annotated[float, pydantic.Field(ge=-1e6, le=1e6)]
 _Row = tuple[_Payoff, _Payoff, _Payoff]
+_Matrix = Annotated[
+  tuple[_Row, _Row, _Row], _shaped((3, 3), "3 rows of 3 numbers")
+]
+_Inventory = Annotated[
+  tuple[_Count, _Count, _Count], _shaped((3,), "3 counts, such as [1, 1, 1]")
+]
 
 
 @settings.frozen
@@ -100,8 +117,8 @@ class Rules:
   num_players: Annotated[int, pydantic.Field(ge=1, le=16)] = 2
   scattered_sites: Annotated[int, pydantic.Field(ge=0, le=10_000)] = 0
   regrow_probability: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
-  initial_inventory: tuple[_Count, _Count, _Count] = (1, 1, 1)
-  payoff: tuple[_Row, _Row, _Row] = (
+  initial_inventory: _Inventory = (1, 1, 1)
+  payoff: _Matrix = (
     (0.0, -100.0, 100.0),
     (100.0, 0.0, -100.0),
     (-100.0, 100.0, 0.0),

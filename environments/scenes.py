@@ -41,6 +41,14 @@ class Scene:
   moved: np.ndarray
   view: np.ndarray
 
+  @property
+  def tagged(self) -> np.ndarray:
+    """bool [rows, columns]: the last step's tags, except moved players'."""
+    mask = np.zeros(self.cells.shape, bool)
+    for player in np.flatnonzero(self.fired & ~self.moved).tolist():
+      mask |= self.in_reach(player)
+    return mask
+
   def in_view(self, player: int) -> np.ndarray:
     """Returns bool [rows, columns]: the cells that `player` sees."""
     return self._mask(player, self.rules.view_area(self.facing[player]))
