@@ -1,6 +1,6 @@
 """Plays all pairs, or reads a table, and gives payoffs, Nash and diversity."""
 
-if not __package__:
+if __name__ == "__main__" and not __package__:  # Workers inherit the path.
   import _checkout  # noqa: F401
 
 import functools

@@ -135,7 +135,8 @@ def _play(
       done(len(batch.pairs) * batch.episodes)
   seconds = time.monotonic() - began
   print(
-    f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a second.",
+    f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a"
+    " second.",
     flush=True,
   )
 

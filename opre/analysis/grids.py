@@ -71,8 +71,10 @@ def _by_names(sheet: _Sheet) -> _Layout | None:
   for top, header in enumerate(sheet.rows[:_MAX_OTHER_ROWS]):
     keys = {_key(header.text(j)) for j in range(len(header.cells))} - {""}
     below = [i for i in range(top + 1, len(labels)) if labels[i] in keys]
-    # A title may be a player's name. A lone player's table has one more row.
-    if len(below) < max(len(keys) / 2, min(2, len(labels) - 1), 1):
+    is_lone_player = len(labels) == 2 and len(below) == 1
+    if len(keys & set(labels[top + 1 :])) < max(
+      len(keys) / 2, 2 - is_lone_player
+    ):
       continue
     side = min(starts[i] for i in below)
     rows = [
@@ -116,7 +118,7 @@ def _is_header(sheet: _Sheet, row: _Row, rows: list[_Row], side: int) -> bool:
 def _matched(
   sheet: _Sheet, header: _Row, rows: list[_Row], side: int
 ) -> _Layout:
-  """Pairs each row with the column of its name, and leaves out totals."""
+  """Pairs each row with the column of its name, without totals or remarks."""
   width = max(len(row.cells) for row in rows)
   labels = [row.text(side) for row in rows]
   # R, and tables aligned with spaces, have no corner cell.
@@ -144,7 +146,8 @@ def _matched(
         f"no column is named {name!r:.40}. Mend it or delete its row.",
       )
   for j in sorted(titles.keys() - set(columns)):
-    if titles[j] and _key(titles[j]) not in _TOTALS:
+    has_numbers = any(spreadsheets.is_number(row.text(j)) for row in kept)
+    if titles[j] and has_numbers and _key(titles[j]) not in _TOTALS:
       problem = (
         f"no row is named {titles[j]!r:.40}. Add it or delete its column."
       )
@@ -162,12 +165,20 @@ def _by_position(sheet: _Sheet) -> _Layout:
   """Reads the layout of a table that has names on one side at most."""
   width = max(map(_count, sheet.rows), default=0)
   rows = [row for row in sheet.rows if _is_data(row, 0, width)]
+  while len(rows) > 1 and _is_setting(rows[0]):
+    del rows[0]
   if not rows:
     raise _no_table(sheet)
   side = min(map(_start, rows))
   labels = [row.text(side) for row in rows]
+  end = max(len(row.cells) for row in rows)
+  # A row or column too many that only counts the others is pandas' numbering.
+  extra = end - side - len(rows)
+  if extra == -1 and _counts_up(rows[0].cells[side:]):
+    rows, labels = rows[1:], labels[1:]
   has_labels = 2 * sum(map(_is_name, labels)) > len(rows)
-  first, end = side + has_labels, max(len(row.cells) for row in rows)
+  has_labels |= extra == 1 and _counts_up(labels)
+  first = side + has_labels
   if end - first != len(rows):
     lengths = collections.Counter(len(row.cells) for row in rows)
     usual = lengths.most_common(1)[0][0]
@@ -176,11 +187,11 @@ def _by_position(sheet: _Sheet) -> _Layout:
       row,
       min(usual, end - 1),
       f"the table has {len(rows)} rows and {end - first} columns of numbers."
-      " It needs one of each for every player.",
+      " It needs one of each for every player, with any names first.",
     )
   places = [(row, side) for row in rows] if has_labels else []
   above = [row for row in sheet.rows if row.number < rows[0].number]
-  if above and len(rows) > 1:
+  if above and len(rows) > 1 and not _is_setting(above[-1]):
     header = above[-1]
     filled = [j for j in range(len(header.cells)) if header.text(j)]
     if len(filled) - len(rows) in (0, 1):
@@ -221,6 +232,16 @@ def _is_data(row: _Row, first: int, width: int) -> bool:
   return numbers >= max(1, min(width - 1, 2))
 
 
+def _is_setting(row: _Row) -> bool:
+  """Recognises a title such as "Episodes,100"."""
+  return len(row.cells) == 2 and _is_name(row.text(0)) and _count(row) == 1
+
+
+def _counts_up(cells: list[str]) -> bool:
+  counts = [str(i) for i in range(len(cells) + 1)]
+  return len(cells) > 1 and cells in (counts[:-1], counts[1:])
+
+
 def _count(row: _Row) -> int:
   return sum(map(spreadsheets.is_number, row.cells[:100]))
 
@@ -246,5 +267,5 @@ def _no_table(sheet: _Sheet) -> errors.UserError:
 
 def _too_large(sheet: _Sheet) -> errors.UserError:
   return errors.UserError(
-    f"{sheet.path} is over the limit of {MAX_PLAYERS:,} players. Leave some out."
+    f"{sheet.path} is over the limit of {MAX_PLAYERS:,} players. Drop some."
   )

@@ -1,6 +1,7 @@
 """CSV that is safe to open in a spreadsheet, and CSV as people save it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+import contextlib
 import csv
 import dataclasses
 import io
@@ -53,7 +54,7 @@ def unescape(cell: str) -> str:
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
-  """Returns a file with text escaped, numbers in full, and None or NaN blank."""
+  """Returns a file with text escaped, numbers in full, None and NaN blank."""
   output = io.StringIO()
   csv.writer(output).writerows(map(_cell, row) for row in rows)
   return output.getvalue().encode()
@@ -164,11 +165,13 @@ def _text(path: pathlib.Path) -> str:
     ) from None
 
 
+def _split(text: str, separator: str) -> Iterator[list[str]]:
+  lines = io.StringIO(text, newline="")
+  return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
-  reader = csv.reader(
-    io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-  )
-  for number, cells in enumerate(reader, start=1):
+  for number, cells in enumerate(_split(text, separator), start=1):
     while cells and not cells[-1].strip():
       cells.pop()
     if cells:
@@ -176,17 +179,18 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _fit(text: str, separator: str) -> int:
-  """Counts the numbers that `separator` reveals near the top of the file."""
-  count = 0
-  try:
-    for row in itertools.islice(_rows(text, separator), 100):
-      numbers = [is_number(cell) for cell in row.cells[:50]]
-      # Titles have spaces too, so a space must separate nothing but numbers.
-      if len(numbers) > 1 and (separator != " " or all(numbers[1:])):
-        count += sum(numbers)
-  except csv.Error:  # A whole line in one cell can be too long.
-    pass
-  return count
+  """Scores the numbers that `separator` reveals near the top of the file."""
+  score = 0
+  rows = (row for row in _split(text[: 2**18], separator) if len(row) > 1)
+  with contextlib.suppress(csv.Error):  # A line in one cell can be too long.
+    for row in itertools.islice(rows, 200):
+      if separator == "," and (row[0][:1] == "\t" or row[-1][-1:] == "\t"):
+        continue  # Tabs round blank cells, and so the comma is a decimal mark.
+      first, *rest = (cell.strip() for cell in row[:50])
+      numbers = sum(map(is_number, rest))
+      words = sum(len(cell) > 1 for cell in rest if not is_number(cell))
+      score += max(0, 2 * (is_number(first) + numbers) - 3 * words)
+  return score
 
 
 def _decimal_mark(rows: list[Row], separator: str) -> str | None:

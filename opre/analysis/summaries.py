@@ -93,7 +93,7 @@ def summarise(
   seed: int = 0,
   on_draw: Callable[[], None] = lambda: None,
 ) -> Summary:
-  """Analyses `table`, with `draws` bootstrap draws if it has standard errors."""
+  """Analyses `table`, with a bootstrap if it has standard errors."""
   n = len(table.names)
   groups = _members(table.names, table.populations)
   groups = {name: group for name, group in groups.items() if len(group) > 1}
