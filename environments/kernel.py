@@ -35,7 +35,9 @@ _MOVE_TURNS = (0, 2, 3, 1)
 
 # The kernel allocates nothing, so it runs without numba's reference counting.
 # Inlining saves copying `Tables` and `State` into every call.
-_jit = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)
+_jit = numba.njit(  # type: ignore[call-overload]
+  cache=True, error_model="numpy", forceinline=True, _nrt=False
+)
 
 
 class Tables(NamedTuple):
@@ -89,7 +91,8 @@ def _uniform(s: State, g: int) -> float:
   z = s.rng[g]
   z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
   z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-  return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+  top_53_bits = np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11))
+  return float(top_53_bits) * 2.0**-53
 
 
 @_jit
