@@ -31,10 +31,8 @@ class Behaviour:
   """A `policy.Policy` that acts by a network.
 
   Attributes:
-    forward: The network. An actor replaces it as new weights arrive.
+    forward: The network. An actor loads new weights into it.
   """
-
-  takes_any_rows = True
 
   def __init__(
     self,
@@ -51,6 +49,7 @@ class Behaviour:
       option: Act by this option alone, as in section 5.6 of the paper.
     """
     self.forward = forward
+    self.takes_any_rows = forward.takes_any_rows
     self._hold_option = hold_option
     self._option = option
 

@@ -39,8 +39,9 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
   """Returns the players that `text` names, ready to play the game of `spec`.
 
   Args:
-    text: Any of `random`, a shipped set or player, a snapshot, a run folder or
-      member folder (its latest snapshots), and `package.module:name`.
+    text: Any of `random`, a shipped set or player, a snapshot, a folder of
+      snapshots, a run folder or member folder (its latest snapshots), and
+      `package.module:name`.
     spec: The game.
 
   Raises:
@@ -94,6 +95,11 @@ def _snapshot_paths(name: str, spec: game.GameSpec) -> dict[str, pathlib.Path]:
   path = pathlib.Path(os.path.expanduser(name))
   if os.path.isdir(path):
     run = folder_lib.Folder(path)
+    loose = sorted(
+      set(path.glob("*.npz")) - {folder_lib.Member(path).checkpoint}
+    )
+    if loose and not run.exists():
+      return {str(each): each for each in loose}
     latest = {}
     for member in run.members() if run.exists() else [folder_lib.Member(path)]:
       if not (steps := member.snapshot_steps()):
@@ -175,8 +181,12 @@ def make_forward(
   weights: forward_lib.Weights,
 ) -> forward_lib.Forward:
   """Returns a network that acts: in NumPy, unless it is the agent's own."""
+  forward: forward_lib.Forward
   if agent.network is None:
-    return forward_lib.NumpyForward(architecture, weights)
-  from opre.networks import sonnet_forward  # Loads TensorFlow.
+    forward = forward_lib.NumpyForward(architecture)
+  else:
+    from opre.networks import sonnet_forward  # Loads TensorFlow.
 
-  return sonnet_forward.SonnetForward(agent.network(architecture), weights)
+    forward = sonnet_forward.SonnetForward(agent.network(architecture))
+  forward.load(weights)
+  return forward

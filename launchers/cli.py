@@ -7,6 +7,7 @@ from opre.core import errors
 
 COMMANDS = {
   "population": "train a population",
+  "holdout": "train a set of pure-strategy opponents",
   "evaluate": "score one player against opponents",
   "tournament": "payoffs, Nash and diversity, from players or a table",
   "play": "play by keyboard, or record a GIF",
@@ -23,7 +24,9 @@ def main() -> None:
     del sys.argv[1]
     runpy.run_module(f"opre.launchers.{name}", run_name="__main__")
   else:
-    print(f"Error: {errors.unknown('command', name, COMMANDS)}", file=sys.stderr)
+    print(
+      f"Error: {errors.unknown('command', name, COMMANDS)}", file=sys.stderr
+    )
     sys.exit(2)
 
 

@@ -104,6 +104,11 @@ class Architecture:
       )
 
   @property
+  def num_policies(self) -> int:
+    """K, or 1 for a flat policy."""
+    return self.sizes.options if self.heads.options else 1
+
+  @property
   def observed(self) -> tuple[Input, ...]:
     return inputs(self.spec.observation)
 

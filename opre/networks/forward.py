@@ -23,8 +23,11 @@ class Logits(NamedTuple):
 class Forward(Protocol):
   """One step of a network for N seats."""
 
-  @property
-  def num_options(self) -> int: ...
+  num_options: int
+  takes_any_rows: bool  # As in `loop.Block`.
+
+  def load(self, weights: Weights) -> None:
+    """Takes new weights. Raises `UserError` if they do not fit."""
 
   def initial_state(self, num_seats: int) -> Any: ...
 
@@ -184,11 +187,14 @@ class _Torso:
 class NumpyForward:
   """A `Forward` over the weights of a `network.Network`."""
 
-  def __init__(
-    self, architecture: architecture_lib.Architecture, weights: Weights
-  ):
-    """Raises `UserError` if the weights do not fit the architecture."""
-    self._architecture, self._weights = architecture, weights
+  takes_any_rows = True
+
+  def __init__(self, architecture: architecture_lib.Architecture):
+    self._architecture = architecture
+    self.num_options = architecture.num_policies
+
+  def load(self, weights: Weights) -> None:
+    architecture, self._weights = self._architecture, weights
     sizes, num_actions = architecture.sizes, architecture.spec.num_actions
     self._torso = _Torso(
       self._encoders(architecture.torso_inputs), sizes.torso, weights, "torso"
@@ -202,7 +208,6 @@ class NumpyForward:
       ]
     )
     self._lstm_b = _take(weights, "core/b", 4 * sizes.lstm)[None]
-    self.num_options = sizes.options if architecture.heads.options else 1
     if architecture.heads.options:
       k, units = sizes.options, sizes.option_units
       self._p = _Linear(weights, "p", sizes.lstm, k)
@@ -234,7 +239,7 @@ class NumpyForward:
     return self._logits(hidden), (hidden, next_cell)
 
   def q(self, concealed: game.Observation) -> np.ndarray:
-    """Returns q [N, K] from arrays [N, others, ...]. It is never used to act."""
+    """Returns q [N, K] from arrays [N, others, ...]. It never acts."""
     architecture = self._architecture
     sizes = architecture.sizes
     encoders = self._encoders(architecture.concealed)

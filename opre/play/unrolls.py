@@ -1,23 +1,44 @@
 """Cuts the play loop's rows into unrolls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tree
 
+from opre.core import errors
 from opre.core import game
 from opre.core import unroll as unroll_lib
 from opre.play import loop
 
 
+def pay(
+  spec: game.GameSpec,
+  pseudo_rewards: Sequence[Mapping[str, float]],
+  num_members: int,
+) -> np.ndarray:
+  """Returns [members, statistics]: the pseudo-reward for one more of each."""
+  if len(pseudo_rewards) not in (0, 1, num_members):
+    raise errors.UserError(
+      f"acting.pseudo_rewards has {len(pseudo_rewards)} entries. Give one for "
+      f"all members, or one for each of the {num_members}."
+    )
+  rows = []
+  for entry in pseudo_rewards or [{}]:
+    for name in entry.keys() - set(spec.statistics):
+      raise errors.unknown(f"statistic of {spec.name}", name, spec.statistics)
+    weights = {game.PSEUDO_REWARD: 1.0, **entry}
+    rows.append([weights.get(name, 0.0) for name in spec.statistics])
+  return np.broadcast_to(rows, (num_members, len(spec.statistics)))
+
+
 class Builder:
-  """Records the first seats of a play loop, and adds what they could not see."""
+  """Records the first seats of a play loop, with what they could not see."""
 
   def __init__(
     self, spec: game.GameSpec, unroll_length: int, pseudo_rewards: np.ndarray
   ):
-    """Allocates one unroll.
+    """Starts with no rows.
 
     Args:
       spec: The game.
@@ -40,8 +61,8 @@ class Builder:
     self._rows: list[dict[str, Any]] = []
 
   @property
-  def is_full(self) -> bool:
-    return len(self._rows) == self._length
+  def rows_needed(self) -> int:
+    return self._length - len(self._rows)
 
   def add(self, row: loop.Row, log_prob: np.ndarray) -> None:
     """Adds a row, with the log probability of each recorded seat's action."""

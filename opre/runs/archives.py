@@ -37,7 +37,7 @@ def save(
 def load(
   path: str | os.PathLike[str], kind: str, version: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-  """Returns the header and arrays of a `kind` archive no newer than `version`."""
+  """Returns the header and arrays of a `kind` no newer than `version`."""
   try:
     with zipfile.ZipFile(path) as archive:
       if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:

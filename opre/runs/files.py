@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import tempfile
 from typing import Any
 
 from opre.core import errors
@@ -29,6 +30,18 @@ def write(path: str | os.PathLike[str], content: bytes | str) -> None:
 
 def write_json(path: str | os.PathLike[str], value: Any) -> None:
   write(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+  """Fails now, and not after the work, if a file cannot be written."""
+  path = pathlib.Path(path)
+  if path.is_dir():
+    raise errors.UserError(f"{path} is a folder. Name a file.")
+  try:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
+  except OSError as error:
+    raise cannot_write(path, error) from error
 
 
 def cannot_write(path: pathlib.Path, error: OSError) -> errors.UserError:

@@ -1,0 +1,168 @@
+"""The one learner (Algorithm 2), for every agent of the table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import acme
+from acme.utils import counting
+from acme.utils import loggers
+import numpy as np
+import sonnet as snt
+import tensorflow as tf
+
+from opre.agents import diagnostics
+from opre.agents import table
+from opre.core import architecture as architecture_lib
+from opre.core import config
+from opre.core import errors
+from opre.core import game
+from opre.core import schedules
+from opre.core import seeding
+from opre.core import unroll as unroll_lib
+from opre.losses import objective
+from opre.losses import terms
+from opre.networks import network as network_lib
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class Learner(acme.Learner):
+  """Updates one member's network from batches of unrolls.
+
+  `get_variables` knows two names: `network`, the weights by name, and `counts`,
+  the steps and updates so far.
+  """
+
+  def __init__(
+    self,
+    spec: game.GameSpec,
+    run: config.Run,
+    iterator: Iterator[unroll_lib.Unroll],
+    seed: int = 0,
+    counter: counting.Counter | None = None,
+    logger: loggers.Logger | None = None,
+    device: str = "/CPU:0",
+  ):
+    """Builds the network and its optimiser.
+
+    Args:
+      spec: The game.
+      run: Its `agent`, `network`, `loss` and `learner` are used.
+      iterator: Yields batches of unrolls.
+      seed: Fixes the initial weights.
+      counter: Counts `steps` and `updates`.
+      logger: Gets the counts and diagnostics of each update.
+      device: Where the variables and the arithmetic are.
+    """
+    self._agent = table.get(run.agent)
+    self._run = run
+    self._spec = spec
+    self._iterator = iterator
+    self._counter = counter or counting.Counter()
+    self._counter.increment(steps=0, updates=0)
+    self._logger = logger or loggers.NoOpLogger()
+    self._device = device
+    make = self._agent.network or network_lib.Network
+    with tf.device(device):
+      tf.random.set_seed(seeding.derive(seed, "weights") % 2**31)
+      self.network = make(
+        architecture_lib.Architecture(spec, run.network, self._agent.heads)
+      )
+      self.variables = network_lib.build(self.network)
+      self._learning_rate = tf.Variable(0.0)
+      self._optimiser = snt.optimizers.Adam(self._learning_rate)
+      self._optimiser._initialize(list(self.variables.values()))
+    self._update = tf.function(self._apply, autograph=False)
+
+  def step(self) -> None:
+    unroll = next(self._iterator)
+    counts = self.counts()
+    weights = [
+      schedules.at(getattr(self._run.loss, name), counts["steps"])
+      for name in objective.WEIGHTS
+    ]
+    rate = schedules.at(self._run.learner.learning_rate, counts["steps"])
+    with tf.device(self._device):
+      scalars, beliefs = self._update(
+        unroll._replace(episodes=None, updates=None),
+        np.array([*weights, rate], np.float32),
+      )
+    results = {name: float(value) for name, value in scalars.items()}
+    if not np.isfinite(list(results.values())).all():
+      raise errors.RunError(
+        f"The loss or its gradient is not finite after {counts['steps']:,} "
+        "steps. The last checkpoint is intact. Check the game's rewards, or "
+        "lower learner.learning_rate or loss.reward_scale."
+      )
+    acted = unroll.step_type[:-1] <= game.MID
+    results["policy_lag"] = counts["updates"] - int(unroll.updates)
+    results["acting_share"] = float(acted.mean())
+    results |= diagnostics.explained(beliefs, acted)
+    results |= diagnostics.episodes(unroll, self._spec)
+    self._counter.increment(steps=int(acted.sum()), updates=1)
+    self._logger.write(results | self.counts())
+
+  def _apply(
+    self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
+  ) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
+    """Lines 6 to 8 of Algorithm 2."""
+    *weights, learning_rate = tf.unstack(scheduled)
+    variables = list(self.variables.values())
+    with tf.GradientTape() as tape:
+      context = terms.Context(
+        outputs=self.network(unroll, fused="CPU" in self._device),
+        unroll=unroll,
+        loss=self._run.loss,
+        weights=dict(zip(objective.WEIGHTS, weights, strict=True)),
+        target=self._agent.target,
+      )
+      losses = objective.losses(context, self._agent.terms)
+      loss = tf.add_n(list(losses.values()))
+    gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+    gradients, norm = tf.clip_by_global_norm(
+      gradients, self._run.learner.max_gradient_norm
+    )
+    self._learning_rate.assign(learning_rate)
+    self._optimiser.apply(gradients, variables)
+    scalars = {f"loss_{name}": value for name, value in losses.items()}
+    scalars |= objective.diagnostics(context) | {"gradient_norm": norm}
+    beliefs = {}
+    if context.outputs.q is not None:
+      beliefs["truth"] = context.outputs.truth
+      beliefs |= {"q": tf.exp(context.log_q), "p": tf.exp(context.log_p)}
+    return scalars, beliefs
+
+  def counts(self) -> dict[str, int]:
+    counts = self._counter.get_counts()
+    return {name: int(counts[name]) for name in ("steps", "updates")}
+
+  def get_variables(self, names: Sequence[str]) -> list[Any]:
+    known = {
+      "network": {name: v.numpy() for name, v in self.variables.items()},
+      "counts": {name: np.array(n) for name, n in self.counts().items()},
+    }
+    return [known[name] for name in names]
+
+  def save(self) -> Arrays:
+    """Returns the weights, the optimiser's state and the counts."""
+    state = {name: variable.numpy() for name, variable in self._state().items()}
+    return state | {name: np.array(n) for name, n in self.counts().items()}
+
+  def restore(self, state: Arrays) -> None:
+    variables = self._state()
+    for name, variable in variables.items():
+      if name not in state or variable.shape != state[name].shape:
+        raise errors.UserError(f"it has no {name} of shape {variable.shape}")
+    for name, variable in variables.items():
+      variable.assign(state[name])
+    self._counter.increment(
+      **{name: int(state[name]) - n for name, n in self.counts().items()}
+    )
+
+  def _state(self) -> dict[str, tf.Variable]:
+    state = {"adam/step": self._optimiser.step}
+    for i, (name, variable) in enumerate(self.variables.items()):
+      state[f"network/{name}"] = variable
+      state[f"adam/m/{name}"] = self._optimiser.m[i]
+      state[f"adam/v/{name}"] = self._optimiser.v[i]
+    return state

@@ -1,0 +1,149 @@
+"""`queues.Server` and `queues.Client` on Reverb.
+
+A whole batch of unrolls is one item, which is a hundred times cheaper than a
+call for each step. Reverb's blocking calls ignore signals and a dead server, so
+the learner polls before it samples, and actors flush with a time-out.
+"""
+
+from collections.abc import Sequence
+import dataclasses
+import json
+import os
+import socket
+from typing import Any
+
+import numpy as np
+import psutil
+import reverb
+
+from opre.agents import queues
+
+_UNROLLS, _VARIABLES = "unrolls", "variables"
+_FLUSH_MS = 20
+LOOPBACK = "127.0.0.1"
+
+
+@dataclasses.dataclass(frozen=True)
+class Address:
+  host: str
+  port: int
+
+  def connect(self) -> queues.Client:
+    return Client(self)
+
+
+class _Connection:
+  """Writes and reads items that are lists of arrays."""
+
+  def __init__(self, address: Address):
+    # gRPC would otherwise send even loopback traffic to `http_proxy`.
+    os.environ["no_grpc_proxy"] = address.host  # noqa: SIM112
+    self._client = reverb.Client(f"{address.host}:{address.port}")
+    self.writer = self._client.trajectory_writer(1, validate_items=False)
+
+  def write(self, table: str, item: queues.Item) -> None:
+    self.writer.append(item)
+    self.writer.create_item(table, 1.0, [c[-1] for c in self.writer.history])
+
+  def read(self, table: str) -> queues.Item:
+    return next(self._client.sample(table, emit_timesteps=False)).data
+
+
+class Server:
+  """Hosts one learner's queue and its latest variables."""
+
+  def __init__(self, queue_size: int, scratch: str, host: str = LOOPBACK):
+    """Starts the server on a free port.
+
+    Args:
+      queue_size: The items that the queue holds.
+      scratch: A folder for Reverb's own checkpoints, which we never ask for.
+      host: The address by which actors reach this machine. Unless it is
+        loopback, anyone who can reach the port can write to the queue.
+    """
+    self._queue = reverb.Table.queue(_UNROLLS, queue_size)
+    latest = reverb.Table(
+      _VARIABLES,
+      sampler=reverb.selectors.Lifo(),
+      remover=reverb.selectors.Fifo(),
+      max_size=1,
+      rate_limiter=reverb.rate_limiters.MinSize(1),
+    )
+    self._server = reverb.Server(
+      [self._queue, latest],
+      checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
+    )
+    self.address = Address(host, self._server.port)
+    self.is_confined = host == LOOPBACK and _confine(self._server.port)
+    self._connection = _Connection(Address(LOOPBACK, self._server.port))
+
+  def ready(self) -> bool:
+    return self._queue.can_sample(1)
+
+  def take(self) -> queues.Item:
+    return self._connection.read(_UNROLLS)
+
+  def publish(self, variables: queues.Variables) -> None:
+    self._connection.write(_VARIABLES, [_pack(variables)])
+    self._connection.writer.flush()
+
+  def close(self) -> None:
+    self._connection.writer.close()
+    self._server.stop()
+
+
+class Client(queues.Client):
+  """An actor's connection to one learner."""
+
+  def __init__(self, address: Address):
+    self._connection = _Connection(address)
+
+  def offer(self, item: queues.Item) -> None:
+    self._connection.write(_UNROLLS, item)
+
+  def flush(self) -> bool:
+    try:
+      self._connection.writer.flush(timeout_ms=_FLUSH_MS)
+    except reverb.errors.DeadlineExceededError:
+      return False
+    return True
+
+  def get_variables(self, names: Sequence[str]) -> list[Any]:
+    variables = _unpack(self._connection.read(_VARIABLES)[0])
+    return [variables[name] for name in names]
+
+
+def _confine(port: int) -> bool:
+  """Ties the listening socket to loopback; Reverb binds every interface."""
+  listening = [
+    connection.fd
+    for connection in psutil.Process().net_connections("tcp")
+    if connection.status == psutil.CONN_LISTEN and connection.laddr.port == port
+  ]
+  try:
+    for fd in listening:
+      with socket.socket(fileno=os.dup(fd)) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+  except OSError:
+    return False
+  return bool(listening)
+
+
+def _pack(variables: queues.Variables) -> np.ndarray:
+  """Returns a line of JSON that lists the arrays, and then their bytes."""
+  arrays = [(g, n, a) for g in variables for n, a in variables[g].items()]
+  layout = [(g, n, a.dtype.str, a.shape) for g, n, a in arrays]
+  parts = [json.dumps(layout).encode(), b"\n"]
+  parts += [array.tobytes() for _, _, array in arrays]
+  return np.frombuffer(b"".join(parts), np.uint8)
+
+
+def _unpack(packed: np.ndarray) -> queues.Variables:
+  layout, _, data = packed.tobytes().partition(b"\n")
+  variables: dict[str, dict[str, np.ndarray]] = {}
+  offset = 0
+  for group, name, dtype, shape in json.loads(layout):
+    array = np.ndarray(shape, dtype, data, offset)
+    variables.setdefault(group, {})[name] = array
+    offset += array.nbytes
+  return variables

@@ -1,0 +1,97 @@
+"""Trains a set of opponents as in section 2.3 of the paper, and exports it.
+
+All members train together. Most are paid +10 for each of their own resource and
+-5 for any other, and the rest are paid nothing extra. With the defaults this
+makes the shipped `holdout` set.
+"""
+
+if __name__ == "__main__" and not __package__:
+  import _checkout  # noqa: F401
+
+import dataclasses
+import pathlib
+import shlex
+import sys
+
+from absl import flags
+
+from opre.launchers import command
+from opre.launchers.training import run_flags
+
+RESOURCES = ("rock", "paper", "scissors")
+_OWN, _OTHER = 10.0, -5.0
+
+
+def define_flags(values: flags.FlagValues) -> None:
+  run_flags.define(values, without=("population_size", "opponents"))
+  flags.DEFINE_string(
+    "name", "holdout", "The name of the set.", flag_values=values
+  )
+  for name, default, least, text in (
+    ("pure", 4, 1, "The members paid for each resource."),
+    ("free", 2, 0, "The members paid nothing extra."),
+    ("version", 1, 1, "The version of the set, which every score names."),
+  ):
+    flags.DEFINE_integer(name, default, text, least, 64, flag_values=values)
+  flags.DEFINE_string(
+    "output",
+    None,
+    "The folder for the snapshots. Default: <logdir>/<name>.",
+    flag_values=values,
+  )
+  values.set_default("agent", "baseline")
+  values.set_default("num_steps", "3000000")
+
+
+def main(values: flags.FlagValues) -> None:
+  roles = [(kind, i) for kind in RESOURCES for i in range(values.pure)]
+  roles += [("free", i) for i in range(values.free)]
+  pay = [
+    {r: _OWN if r == kind else _OTHER for r in RESOURCES if kind != "free"}
+    for kind, _ in roles
+  ]
+  defaults = {
+    "agent": values.agent,
+    "population_size": len(roles),
+    "acting.pseudo_rewards": pay,
+    "acting.batches": 2,
+    "acting.past_share": 0.0,
+    "evaluation.episodes": 0,
+    "learner.batch_size": 48,
+    "learner.learning_rate": 2e-3,
+    "loss.discount": 0.99,
+    "loss.entropy": 0.002,
+  }
+  if values.preset != "smoke":
+    defaults["num_steps"] = int(values["num_steps"].default)
+  run = run_flags.load(values, defaults)
+  from opre.launchers.training import trainer
+  from opre.runs import folder as folder_lib
+  from opre.runs import snapshots
+
+  default = run_flags.logdir(
+    values, dataclasses.replace(run, agent=values.name)
+  )
+  folder = folder_lib.Folder(default)
+  trainer.train(run, folder)
+  output = pathlib.Path(values.output or folder.path / values.name)
+  typed = [
+    a for a in sys.argv[1:] if not a.startswith(("--logdir", "--output"))
+  ]
+  for member, (kind, i) in zip(folder.members(), roles, strict=True):
+    snapshot = snapshots.load(member.snapshot(member.snapshot_steps()[-1]))
+    origin = snapshot.header.origin | {
+      "command": shlex.join(["opre", "holdout", *typed]),
+      "population": values.name,
+      "version": values.version,
+      "resource": None if kind == "free" else kind,
+    }
+    header = dataclasses.replace(snapshot.header, origin=origin)
+    snapshots.save(
+      output / f"{kind}_{i}.npz", dataclasses.replace(snapshot, header=header)
+    )
+  print(f"Wrote {len(roles)} players. Use them with --opponents={output}")
+
+
+if __name__ == "__main__":
+  command.run("holdout", __doc__, define_flags, main)

@@ -1,0 +1,1 @@
+"""What the training commands share: settings, the graph and the display."""

@@ -1,0 +1,48 @@
+"""Named starting points, as changes to the defaults in `opre.core.config`."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+  # Seconds: shows that everything is connected.
+  "smoke": {
+    "num_steps": 20_000,
+    "network": {"torso": (16,), "lstm": 16, "option_units": 8},
+    "learner": {"unroll_length": 16, "batch_size": 32},
+    "acting": {"batches": 2},
+    "evaluation": {"episodes": 12},
+    "saving": {"snapshot_steps": 10_000},
+  },
+  # Tuned for two cores.
+  "laptop": {},
+  # The paper's network, batch, population and way of acting, with every
+  # departure off. The paper's text gives no steps, learning rate or weights.
+  "paper": {
+    "population_size": 6,
+    "num_steps": 1_000_000_000,
+    "network": {
+      "conv_channels": 6,
+      "lstm": 128,
+      "options": 16,
+      "option_units": 128,
+      "hindsight": (64, 64),
+      "critic_units": 0,
+      "previous_action": False,
+      "shares": False,
+    },
+    "loss": {
+      "trace_lambda": 1.0,
+      "entropy": 0.0005,
+      "kl_p": 0.01,
+      "kl_q": 0.01,
+      "option_entropy": 0.003,
+    },
+    "learner": {
+      "unroll_length": 100,
+      "batch_size": 16,
+      "learning_rate": 4e-4,
+      "queue_size": 6,
+    },
+    "acting": {"batches": 6, "hold_option": False, "past_share": 0.0},
+    "saving": {"snapshot_steps": 10_000_000},
+  },
+}

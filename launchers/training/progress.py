@@ -1,0 +1,128 @@
+"""Shows how a run is going, from its folder alone."""
+
+import collections
+import datetime
+import time
+
+from rich import console as console_lib
+from rich import live
+from rich import progress_bar
+from rich import table as table_lib
+
+from opre.core import config
+from opre.runs import folder as folder_lib
+from opre.runs import records
+
+_LIVE_SECONDS, _PLAIN_SECONDS = 1.0, 15.0
+_WINDOW_SECONDS = 60
+
+
+def short(number: float) -> str:
+  """Returns 1234567 as 1.2M."""
+  for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+    if number >= size:
+      return f"{number / size:.1f}{suffix}"
+  return f"{number:.0f}"
+
+
+def duration(seconds: float) -> str:
+  return str(datetime.timedelta(seconds=round(min(seconds, 1e12))))
+
+
+def score_name(run: config.Run) -> str:
+  if run.evaluation.episodes:
+    return f"return against {run.evaluation.opponents}"
+  return "training return"
+
+
+def score(run: config.Run, member: folder_lib.Member) -> str:
+  """Returns a member's latest score, with its 95% interval."""
+  if not run.evaluation.episodes:
+    value = (records.last(member.metrics) or {}).get("episode_return")
+    return "-" if value is None else f"{value:+.1f}"
+  if not (last := records.last(member.evaluation)):
+    return "-"
+  text = f"{last['mean_return']:+.1f}"
+  if interval := last["return_ci95"]:
+    text += f" +-{(interval[1] - interval[0]) / 2:.1f}"
+  return text
+
+
+def steps(member: folder_lib.Member) -> int:
+  return (records.last(member.metrics) or {}).get("steps", 0)
+
+
+class Display:
+  """A live table on a terminal, and a plain line now and then elsewhere."""
+
+  def __init__(
+    self,
+    run: config.Run,
+    folder: folder_lib.Folder,
+    console: console_lib.Console,
+  ):
+    self._run, self._console = run, console
+    self._members = [folder.member(n) for n in range(run.population_size)]
+    self._live = live.Live(
+      console=console, auto_refresh=False, transient=True, redirect_stderr=False
+    )
+    self._history: collections.deque[tuple[float, int]] = collections.deque()
+    self._looked = self._printed = time.monotonic()
+
+  def __enter__(self) -> "Display":
+    if self._console.is_interactive:
+      self._live.start()
+      self._live.update("Starting...", refresh=True)
+    return self
+
+  def __exit__(self, *_: object) -> None:
+    self._live.stop()
+
+  def update(self) -> None:
+    """Draws, if it is time to. It is cheap to call often."""
+    now = time.monotonic()
+    if now - self._looked < _LIVE_SECONDS:
+      return
+    self._looked = now
+    done = [steps(member) for member in self._members]
+    pace = self._pace(now, done)
+    if self._console.is_interactive:
+      self._live.update(
+        console_lib.Group(self._table(done), pace), refresh=True
+      )
+    elif now - self._printed >= _PLAIN_SECONDS:
+      self._printed = now
+      scores = ", ".join(score(self._run, member) for member in self._members)
+      self._console.print(
+        f"{short(min(done))} of {short(self._run.num_steps)} steps | {pace} | "
+        f"{score_name(self._run)}: {scores}"
+      )
+
+  def _pace(self, now: float, done: list[int]) -> str:
+    history, total = self._history, sum(done)
+    if history and total < history[-1][1]:  # A resume cut the metrics back.
+      history.clear()
+    if total and (not history or total > history[-1][1]):
+      history.append((now, total))
+    while len(history) > 2 and now - history[0][0] > _WINDOW_SECONDS:
+      history.popleft()
+    left = sum(max(0, self._run.num_steps - each) for each in done)
+    if not left:
+      return "finishing"
+    if len(history) < 2:
+      return "starting"
+    (start, before), (end, after) = history[0], history[-1]
+    rate = (after - before) / (end - start)
+    return f"{short(rate)} steps/s, {duration(left / rate)} left"
+
+  def _table(self, done: list[int]) -> table_lib.Table:
+    run = self._run
+    table = table_lib.Table("member", "", "steps", score_name(run), box=None)
+    for index, member in enumerate(self._members):
+      table.add_row(
+        str(index),
+        progress_bar.ProgressBar(run.num_steps, done[index], width=24),
+        f"{short(done[index])} of {short(run.num_steps)}",
+        score(run, member),
+      )
+    return table

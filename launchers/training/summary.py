@@ -1,0 +1,36 @@
+"""What a finished run says last: its scores, and what to run next."""
+
+import json
+import shlex
+
+from opre.launchers.training import progress
+from opre.runs import folder as folder_lib
+
+
+def text(folder: folder_lib.Folder, seconds: float) -> str:
+  run = folder.config()
+  members = folder.members()
+  name = progress.score_name(run)
+  if run.evaluation.episodes and run.evaluation.opponents == run.opponents:
+    name += ", which it trained against"
+  lines = [f"Finished in {progress.duration(seconds)}. Final {name}:"]
+  lines += [
+    f"  member {index}: {progress.score(run, member)} after "
+    f"{progress.steps(member):,} steps"
+    for index, member in enumerate(members)
+  ]
+  game = [] if run.game == "rws" else [f"--game={run.game}"]
+  game += [f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()]
+  opponents = run.evaluation.opponents
+  opponents = "pure" if opponents == "validation" else opponents
+  match = [*game, f"--player={members[0].path}", f"--opponents={opponents}"]
+  commands = [
+    ["opre", "evaluate", *match],
+    ["opre", "play", *match, "--output=episode.gif"],
+    ["opre", "report", f"--logdir={folder.path}"],
+    ["tensorboard", f"--logdir={folder.path}"],
+  ]
+  lines.append(f"Metrics, checkpoints and snapshots are in {folder.path}")
+  lines.append("Next (in a checkout, put `uv run` in front):")
+  lines += [f"  {shlex.join(command)}" for command in commands]
+  return "\n".join(lines)

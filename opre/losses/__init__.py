@@ -1,0 +1,1 @@
+"""Stateless TensorFlow functions. Option and action axes come first."""

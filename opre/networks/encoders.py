@@ -1,0 +1,59 @@
+"""Turns one array of an observation into features, by its kind."""
+
+from collections.abc import Sequence
+
+import sonnet as snt
+import tensorflow as tf
+
+from opre.core import architecture as architecture_lib
+
+# Keeps the scale of activations through ReLU layers.
+RELU_INIT = snt.initializers.VarianceScaling(2.0)
+
+
+def shares(counts: tf.Tensor) -> tf.Tensor:
+  """Returns counts [..., C] as shares of their sum."""
+  counts = tf.cast(counts, tf.float32)
+  total = tf.reduce_sum(tf.abs(counts), -1, keepdims=True)
+  return counts / tf.maximum(total, 1.0)
+
+
+class Encoder(snt.Module):
+  """Maps [N, *item.shape] to [N, features]."""
+
+  def __init__(
+    self,
+    architecture: architecture_lib.Architecture,
+    item: architecture_lib.Input,
+  ):
+    super().__init__(name=architecture.encoder(item))
+    self._item = item
+    self._has_shares = architecture.has_shares(item)
+    self._layers: Sequence[snt.Module] = []
+    channels = architecture.sizes.conv_channels
+    if item.is_grid and channels:
+      width = architecture_lib.CONV_WIDTH
+      self._layers = [
+        snt.Conv1D(channels, width, w_init=RELU_INIT, name="conv")
+      ]
+    elif item.kind == "image":
+      self._layers = [
+        snt.Conv2D(*layer, w_init=RELU_INIT, name=f"conv_{i}")
+        for i, layer in enumerate(architecture_lib.IMAGE_LAYERS)
+      ]
+
+  def __call__(self, array: tf.Tensor) -> tf.Tensor:
+    item = self._item
+    flat = tf.reshape(array, [-1, item.size])
+    if item.kind == "codes":
+      x = tf.one_hot(tf.cast(flat, tf.int32) - item.low, item.depth)
+    elif item.kind == "image":
+      x = tf.cast(array, tf.float32) / 255
+    else:
+      x = tf.cast(flat, tf.float32)
+    if item.kind == "counts":
+      logs = tf.sign(x) * tf.math.log1p(tf.abs(x))
+      x = tf.concat([logs, shares(x)], 1) if self._has_shares else logs
+    for layer in self._layers:
+      x = tf.nn.relu(layer(x))
+    return tf.reshape(x, [-1, x.shape[1:].num_elements()])
