@@ -167,7 +167,7 @@ class PlayTest(parameterized.TestCase):
     (["--speed=nan"], "--speed must be"),
     (["--opponents=self"], "needs a --player"),
     (["--set=game.map=.../."], "ragged"),
-    (["--game=pettingzoo.classic.rps_v2:parallel_env"], "built-in games"),
+    (["--game=tests.environments.external.samples:Knockout"], "built-in games"),
   )
   def test_a_mistake_gets_a_message(self, arguments, message):
     (self.folder / "file").touch()
