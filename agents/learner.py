@@ -1,6 +1,6 @@
 """The one learner (Algorithm 2), for every agent of the table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import acme
@@ -16,6 +16,7 @@ from opre.core import architecture as architecture_lib
 from opre.core import config
 from opre.core import errors
 from opre.core import game
+from opre.core import outputs as outputs_lib
 from opre.core import schedules
 from opre.core import seeding
 from opre.core import unroll as unroll_lib
@@ -24,6 +25,11 @@ from opre.losses import terms
 from opre.networks import network as network_lib
 
 Arrays = Mapping[str, np.ndarray]
+Tensors = dict[str, tf.Tensor]
+
+
+def _traced(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
+  return tf.function(function, autograph=False, jit_compile=xla)
 
 
 class Learner(acme.Learner):
@@ -72,7 +78,12 @@ class Learner(acme.Learner):
       self._learning_rate = tf.Variable(0.0)
       self._optimiser = snt.optimizers.Adam(self._learning_rate)
       self._optimiser._initialize(list(self.variables.values()))
-    self._update = tf.function(self._apply, autograph=False)
+    # XLA fuses hundreds of small ops. A user's own terms may not compile.
+    xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)
+    self._differentiate = _traced(self._loss_gradients, xla)
+    self._descend = _traced(self._apply_gradients, xla)
+    self._update = _traced(self._backpropagate, xla=False)
+    self._names: list[str] = []
 
   def step(self) -> None:
     unroll = next(self._iterator)
@@ -87,7 +98,7 @@ class Learner(acme.Learner):
         unroll._replace(episodes=None, updates=None),
         np.array([*weights, rate], np.float32),
       )
-    results = {name: float(value) for name, value in scalars.items()}
+    results = dict(zip(self._names, scalars.numpy().tolist(), strict=True))
     if not np.isfinite(list(results.values())).all():
       raise errors.RunError(
         f"The loss or its gradient is not finite after {counts['steps']:,} "
@@ -102,35 +113,58 @@ class Learner(acme.Learner):
     self._counter.increment(steps=int(acted.sum()), updates=1)
     self._logger.write(results | self.counts())
 
-  def _apply(
+  def _backpropagate(
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
-  ) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
+  ) -> tuple[tf.Tensor, Tensors]:
     """Lines 6 to 8 of Algorithm 2."""
-    *weights, learning_rate = tf.unstack(scheduled)
-    variables = list(self.variables.values())
     with tf.GradientTape() as tape:
+      outputs = self.network(unroll, fused="CPU" in self._device)
+    present = {k: v for k, v in outputs._asdict().items() if v is not None}
+    d_outputs, scalars, beliefs = self._differentiate(
+      present, unroll, scheduled[:-1]
+    )
+    gradients = tape.gradient(
+      present,
+      list(self.variables.values()),
+      output_gradients=d_outputs,
+      unconnected_gradients="zero",
+    )
+    scalars["gradient_norm"] = self._descend(gradients, scheduled[-1])
+    self._names = list(scalars)
+    return tf.stack(list(scalars.values())), beliefs
+
+  def _loss_gradients(
+    self, outputs: Tensors, unroll: unroll_lib.Unroll, weights: tf.Tensor
+  ) -> tuple[Tensors, Tensors, Tensors]:
+    """Returns the loss's gradient for each output, and what is logged."""
+    with tf.GradientTape() as tape:
+      tape.watch(outputs)
       context = terms.Context(
-        outputs=self.network(unroll, fused="CPU" in self._device),
+        outputs=outputs_lib.Outputs(**{"p": None, "q": None, **outputs}),
         unroll=unroll,
         loss=self._run.loss,
-        weights=dict(zip(objective.WEIGHTS, weights, strict=True)),
+        weights=dict(zip(objective.WEIGHTS, tf.unstack(weights), strict=True)),
         target=self._agent.target,
       )
       losses = objective.losses(context, self._agent.terms)
       loss = tf.add_n(list(losses.values()))
-    gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+    gradients = tape.gradient(loss, outputs, unconnected_gradients="zero")
+    scalars = {f"loss_{name}": value for name, value in losses.items()}
+    beliefs = {}
+    if "q" in outputs:
+      beliefs["truth"] = outputs["truth"]
+      beliefs |= {"q": tf.exp(context.log_q), "p": tf.exp(context.log_p)}
+    return gradients, scalars | objective.diagnostics(context), beliefs
+
+  def _apply_gradients(
+    self, gradients: list[tf.Tensor], learning_rate: tf.Tensor
+  ) -> tf.Tensor:
     gradients, norm = tf.clip_by_global_norm(
       gradients, self._run.learner.max_gradient_norm
     )
     self._learning_rate.assign(learning_rate)
-    self._optimiser.apply(gradients, variables)
-    scalars = {f"loss_{name}": value for name, value in losses.items()}
-    scalars |= objective.diagnostics(context) | {"gradient_norm": norm}
-    beliefs = {}
-    if context.outputs.q is not None:
-      beliefs["truth"] = context.outputs.truth
-      beliefs |= {"q": tf.exp(context.log_q), "p": tf.exp(context.log_p)}
-    return scalars, beliefs
+    self._optimiser.apply(gradients, list(self.variables.values()))
+    return norm
 
   def counts(self) -> dict[str, int]:
     counts = self._counter.get_counts()

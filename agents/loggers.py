@@ -31,7 +31,7 @@ class TensorBoard(loggers.Logger):
   """Writes each number of a record as a scalar at the record's `steps`."""
 
   def __init__(self, directory: pathlib.Path, prefix: str, after_steps: int):
-    """TensorBoard discards what this folder already holds past `after_steps`."""
+    """TensorBoard discards what the folder holds past `after_steps`."""
     self._prefix = prefix
     self._writer = event_file_writer.EventFileWriter(str(directory))
     start = event_pb2.SessionLog(status=event_pb2.SessionLog.START)

@@ -57,13 +57,15 @@ def main(values: flags.FlagValues) -> None:
     "acting.batches": 2,
     "acting.past_share": 0.0,
     "evaluation.episodes": 0,
-    "learner.batch_size": 48,
-    "learner.learning_rate": 2e-3,
+    "learner.batch_size": 64,
     "loss.discount": 0.99,
     "loss.entropy": 0.002,
   }
   if values.preset != "smoke":
     defaults["num_steps"] = int(values["num_steps"].default)
+  # The step size falls to nothing, so that no member ends in a passing slump.
+  steps = run_flags.load(values, defaults).num_steps
+  defaults["learner.learning_rate"] = ((steps // 3, 1.5e-3), (steps, 0.0))
   run = run_flags.load(values, defaults)
   from opre.launchers.training import trainer
   from opre.runs import folder as folder_lib

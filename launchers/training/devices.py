@@ -19,7 +19,7 @@ def claim(placement: program.Placement) -> str:
   # Inline, the first node has configured TensorFlow for all of them.
   with contextlib.suppress(RuntimeError):
     tf.config.threading.set_intra_op_parallelism_threads(placement.threads)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.threading.set_inter_op_parallelism_threads(-1)  # In the caller.
     tf.config.set_visible_devices(chosen, "GPU")
     for gpu in chosen:
       tf.config.experimental.set_memory_growth(gpu, True)

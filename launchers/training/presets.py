@@ -7,7 +7,7 @@ PRESETS: dict[str, dict[str, Any]] = {
   "smoke": {
     "num_steps": 20_000,
     "network": {"torso": (16,), "lstm": 16, "option_units": 8},
-    "learner": {"unroll_length": 16, "batch_size": 32},
+    "learner": {"unroll_length": 16, "batch_size": 32, "xla": False},
     "acting": {"batches": 2},
     "evaluation": {"episodes": 12},
     "saving": {"snapshot_steps": 10_000},

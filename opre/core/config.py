@@ -81,6 +81,7 @@ class Learner:
     learning_rate: Adam's step size.
     max_gradient_norm: Gradients are clipped to this global norm.
     queue_size: The batches that a member's queue holds.
+    xla: Whether XLA compiles the loss and the optimiser's step.
   """
 
   unroll_length: _Size = 32
@@ -88,6 +89,7 @@ class Learner:
   learning_rate: schedules.Schedule = 1e-3
   max_gradient_norm: _Positive = 1.0
   queue_size: _Size = 3
+  xla: bool = True
 
 
 @settings.frozen
