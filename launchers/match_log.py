@@ -37,7 +37,7 @@ class Batch:
     start: How many of a pair's episodes come before these.
     episodes: How many each pair played.
     pairs: Two indices into `players`, the first one's mean payoff, and the sum
-      of squared deviations from that mean.
+      of squared deviations from it over rounds of two episodes.
     length: The steps of all the episodes together.
   """
 
@@ -55,6 +55,10 @@ class Part(NamedTuple):
   episodes: int
   mean: float
   squares: float
+
+  @property
+  def rounds(self) -> int:
+    return self.episodes // 2
 
 
 class Log:

@@ -41,7 +41,7 @@ class Job(NamedTuple):
 def plan(
   players: Sequence[policy.Player], episodes: int, log: match_log.Log
 ) -> list[Job]:
-  """Returns the jobs that bring every pair up to `episodes`, largest first.
+  """Returns the jobs that bring every pair up to `episodes`, which is even.
 
   A job is a square tile of the table, so that few policies share many games.
   Tiles do not depend on the cores or on what is finished, and so a resumed
@@ -94,8 +94,9 @@ def play(
   first, second = (
     returns.mean(axis=2, where=sides[:, None] == side) for side in (0, 1)
   )
-  payoffs = (first - second) / 2  # [episodes, pairs]
-  means, squares = payoffs.mean(axis=0), payoffs.var(axis=0) * job.episodes
+  # A round is one episode from each side, in which a seat's advantage cancels.
+  rounds = ((first - second) / 2).reshape(-1, 2, len(pairs)).mean(axis=1)
+  means, squares = rounds.mean(axis=0), rounds.var(axis=0) * len(rounds)
   return match_log.Batch(
     players=[match_log.identity(player) for player in members],
     start=job.start,
@@ -114,11 +115,11 @@ def table(
   totals = []
   for i, j in itertools.combinations(range(len(players)), 2):
     parts = log.parts(who[i], who[j])
-    total = sum(part.episodes for part in parts)
-    mean = sum(part.mean * part.episodes for part in parts) / total
-    squares = sum(p.squares + p.episodes * (p.mean - mean) ** 2 for p in parts)
-    payoffs[i, j], spread[i, j] = mean, math.sqrt(squares / (total - 1) / total)
-    totals.append(total)
+    n = sum(part.rounds for part in parts)
+    mean = sum(part.mean * part.rounds for part in parts) / n
+    squares = sum(p.squares + p.rounds * (p.mean - mean) ** 2 for p in parts)
+    payoffs[i, j], spread[i, j] = mean, math.sqrt(squares / (n - 1) / n)
+    totals.append(2 * n)
   architectures, populations = {}, {}
   packaged = shipped.paths(game.spec.name)
   for player in players:

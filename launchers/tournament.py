@@ -28,8 +28,8 @@ def define_flags(values: flags.FlagValues) -> None:
   integer(
     "episodes",
     200,
-    "For each pair, half from each seat; an odd number is rounded up. Raising"
-    " it later plays only the extra ones.",
+    "For each pair, half from each seat; rounded up to an even number, at"
+    " least 4. Raising it later plays only the extra ones.",
     lower_bound=1,
     upper_bound=10_000_000,
   )
@@ -95,7 +95,7 @@ def main(values: flags.FlagValues) -> None:
     tournament_run.from_players(
       game_flags.load(values),
       values.players,
-      values.episodes + values.episodes % 2,
+      max(4, values.episodes + values.episodes % 2),
       values.workers,
       analysis,
       values.output,

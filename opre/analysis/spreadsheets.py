@@ -98,7 +98,7 @@ class Sheet:
     if not readings:
       found = f"{text!r:.40} is not a number" if text else "the cell is empty"
       raise self.error(row, column, f"{found}. Put a number there.")
-    if self.decimal_mark in readings:
+    if self.decimal_mark and self.decimal_mark in readings:
       return readings[self.decimal_mark]
     if len(set(readings.values())) > 1:
       small, large = sorted(readings.values(), key=abs)
