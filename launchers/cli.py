@@ -10,6 +10,8 @@ COMMANDS = {
   "holdout": "train a set of pure-strategy opponents",
   "evaluate": "score one player against opponents",
   "tournament": "payoffs, Nash and diversity, from players or a table",
+  "sweep": "try settings over seeds, ranked on validation",
+  "psro": "grow a population by best responses; exploitability",
   "play": "play by keyboard, or record a GIF",
 }
 
