@@ -23,6 +23,7 @@ from opre.core import unroll as unroll_lib
 from opre.losses import objective
 from opre.losses import terms
 from opre.networks import network as network_lib
+from opre.runs import snapshots
 
 Arrays = Mapping[str, np.ndarray]
 Tensors = dict[str, tf.Tensor]
@@ -176,6 +177,24 @@ class Learner(acme.Learner):
       "counts": {name: np.array(n) for name, n in self.counts().items()},
     }
     return [known[name] for name in names]
+
+  def snapshot(self, **origin: Any) -> snapshots.Snapshot:
+    """Returns the network as a player. `origin` adds to how it was made."""
+    run, spec = self._run, self._spec
+    header = snapshots.Header(
+      agent=run.agent,
+      own_network=self._agent.network is not None,
+      heads=self._agent.heads,
+      network=run.network,
+      game=spec.name,
+      rules=dict(spec.rules),
+      rules_version=spec.rules_version,
+      interface=snapshots.interface(spec),
+      steps=self.counts()["steps"],
+      hold_option=run.evaluation.hold_option,
+      origin={"seed": run.seed, **origin},
+    )
+    return snapshots.Snapshot(header, self.get_variables(["network"])[0])
 
   def save(self) -> Arrays:
     """Returns the weights, the optimiser's state and the counts."""

@@ -8,7 +8,6 @@ import tree
 from opre.agents import learner as learner_lib
 from opre.agents import loggers
 from opre.agents import queues
-from opre.agents import table
 from opre.core import config
 from opre.core import errors
 from opre.core import game
@@ -37,7 +36,7 @@ class Member:
     device: str = "/CPU:0",
   ):
     """Starts from the member's checkpoint, if it has one."""
-    self._run, self._spec, self._index = run, spec, index
+    self._run, self._index = run, index
     self._files = folder.member(index)
     self._server = server
     self.address = server.address
@@ -131,21 +130,6 @@ class Member:
     self._saved_at = time.monotonic()
     if not snapshot:
       return
-    run, agent = self._run, table.get(self._run.agent)
-    header = snapshots.Header(
-      agent=run.agent,
-      own_network=agent.network is not None,
-      heads=agent.heads,
-      network=run.network,
-      game=self._spec.name,
-      rules=dict(self._spec.rules),
-      rules_version=self._spec.rules_version,
-      interface=snapshots.interface(self._spec),
-      steps=self.steps,
-      hold_option=run.evaluation.hold_option,
-      origin={"seed": run.seed, "member": self._index},
-    )
-    (weights,) = self._learner.get_variables(["network"])
-    path = self._files.snapshot(self.steps)
-    snapshots.save(path, snapshots.Snapshot(header, weights))
+    player = self._learner.snapshot(member=self._index)
+    snapshots.save(self._files.snapshot(self.steps), player)
     self._snapshot_steps = self.steps

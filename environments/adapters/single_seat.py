@@ -114,6 +114,13 @@ class SingleSeat:
     restart = self._step_type[self._own_rows] == game_lib.LAST
     return self._advance(joint.reshape(len(restart), -1), restart)
 
+  def concealed(self) -> game_lib.Observation:
+    """Returns what a critic may see in hindsight, as [G, others, ...]."""
+    if self._concealed is None:
+      return self._observe(self._other_rows) if self.drawn.size else {}
+    rows = self._own_rows[:, None]
+    return {k: _flat(v).take(rows, axis=0) for k, v in self._concealed.items()}
+
   def _act(self, index: int, slots: np.ndarray, rows: np.ndarray) -> Any:
     """Calls one opponent, once, for all the seats that it holds."""
     player, whole = self._opponents[index], self._states[index]
@@ -151,6 +158,7 @@ class SingleSeat:
     if restart.any():
       self._reseat(np.flatnonzero(restart))
     self._step_type = frame.step_type.ravel()
+    self._concealed = frame.concealed
     self._observation = {
       name: _flat(array) for name, array in frame.observation.items()
     }

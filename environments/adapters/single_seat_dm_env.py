@@ -36,6 +36,14 @@ class Environment(dm_env.Environment):
     """The game underneath. Built-in ones have `scene()` and `render()`."""
     return self._seats.games
 
+  @property
+  def game_spec(self) -> game_lib.GameSpec:
+    return self._spec
+
+  def concealed(self) -> game_lib.Observation:
+    """Returns the latest step's concealed input [others, ...], for a critic."""
+    return conversions.row(self._seats.concealed(), 0)
+
   def reset(self) -> dm_env.TimeStep:
     view = self._seats.reset()
     self._over = False
