@@ -1,0 +1,5 @@
+workspace(name = "opre")
+
+load("//:bazel/offline.bzl", "offline_rules")
+
+offline_rules()
