@@ -1,0 +1,1 @@
+"""The parts of `psro`: the meta-game, best responses and their record."""

@@ -1,0 +1,198 @@
+"""Policy-space response oracles (Lanctot et al., 2017), in one folder.
+
+psro.json        see `history`
+response_<k>/    the run that trained the k-th response
+tournament/      the meta-game, as `opre tournament` leaves it
+"""
+
+from collections.abc import Mapping, Sequence
+import dataclasses
+import pathlib
+
+from opre.agents import players as players_lib
+from opre.agents import table
+from opre.analysis import results
+from opre.core import config
+from opre.core import cores
+from opre.core import errors
+from opre.core import game as game_lib
+from opre.core import policy
+from opre.core import seeding
+from opre.core import settings
+from opre.launchers import scored_runs
+from opre.launchers.responses import exploitability
+from opre.launchers.responses import history as history_lib
+from opre.launchers.responses import meta_game
+from opre.runs import folder as folder_lib
+
+TOURNAMENT = "tournament"
+
+_DIGITS = 6  # A resume must find the same weights, whatever its linear algebra.
+
+
+class Growth:
+  """A population that gains one best response at a time.
+
+  Its caller holds the folder's lock.
+
+  Attributes:
+    history: What is finished, which is also on disk.
+  """
+
+  def __init__(
+    self,
+    run: config.Run,
+    game: game_lib.Game,
+    founders: Sequence[policy.Player],
+    start: history_lib.Start,
+    folder: pathlib.Path,
+  ):
+    """Starts in `folder`, or resumes from it.
+
+    Args:
+      run: How each response trains, but for its opponents and its own seed.
+      game: What to play.
+      founders: The first population.
+      start: What identifies them, and the sizes of the measurements.
+      folder: It exists.
+    """
+    self._run, self._game, self._folder = run, game, folder
+    self._founders = list(founders)
+    self._has_own_network = table.get(run.agent).network is not None
+    stored = history_lib.read(folder)
+    first = self._run_folder(1)
+    if stored and (stored.iterations or first.exists()):
+      _check_start(folder, stored.start, start)
+      self.history = stored
+      like = first.config()
+      seated = {"opponents": like.opponents, "seed": self._seed("training", 1)}
+      seated["acting.opponent_weights"] = like.acting.opponent_weights
+      first.check(settings.updated(run, seated))
+    elif not stored and not first.exists() and (folder / TOURNAMENT).exists():
+      raise errors.UserError(
+        f"PSRO would replace {folder / TOURNAMENT}. Choose another --logdir."
+      )
+    else:
+      self.history = history_lib.History(start=start)
+      history_lib.save(folder, self.history)
+
+  def reopen_last(self) -> None:
+    """Lets the last response train on, if `num_steps` has risen past it.
+
+    Once another has begun to answer it, a response stays as it is.
+    """
+    done = self.history.iterations
+    is_answered = self._run_folder(len(done) + 1).exists()
+    if done and done[-1].steps < self._run.num_steps and not is_answered:
+      self.history = dataclasses.replace(self.history, iterations=done[:-1])
+
+  def population(self) -> list[policy.Player]:
+    return self._founders + [
+      self._load(each.response, self._folder / each.snapshot)
+      for each in self.history.iterations
+    ]
+
+  def solve(self) -> results.Results:
+    """Brings the meta-game up to date with the population."""
+    return meta_game.solve(
+      self._game,
+      self.population(),
+      self.history.start.pair_episodes,
+      self._run.seed,
+      # Other processes could not find such a response by its short name.
+      1 if self._has_own_network else cores.available(),
+      self._folder / TOURNAMENT,
+    )
+
+  def mixture(self) -> dict[str, float]:
+    """Returns the weight of each player that the next response must beat."""
+    start = self.history.start
+    if start.weights and not self.history.iterations:
+      weights = dict(zip(start.players, start.weights, strict=True))
+    else:
+      weights = self.solve().summary.weights
+    rounded = {name: round(w, _DIGITS) for name, w in weights.items()}
+    return {name: weight for name, weight in rounded.items() if weight}
+
+  def respond(self, mixture: Mapping[str, float]) -> history_lib.Iteration:
+    """Trains a response to `mixture`, scores it and adds it."""
+    number = len(self.history.iterations) + 1
+    folder = self._run_folder(number)
+    run = settings.updated(
+      self._run,
+      {
+        "opponents": ",".join(map(self._reference, mixture)),
+        "acting.opponent_weights": tuple(mixture.values()),
+        "seed": self._seed("training", number),
+      },
+    )
+    folder.check(run)
+    paths = scored_runs.train(run, folder)
+    by_name = {player.name: player for player in self.population()}
+
+    def score(path: pathlib.Path, use: str) -> history_lib.Estimate:
+      return exploitability.estimate(
+        self._game,
+        self._load(folder.path.name, path),
+        [by_name[name] for name in mixture],
+        list(mixture.values()),
+        self.history.start.episodes,
+        self._seed(use, number),
+      )
+
+    best = paths[0]
+    if len(paths) > 1:  # The episodes that choose it would flatter it.
+      best = max(paths, key=lambda path: score(path, "choice").exploitability)
+    iteration = history_lib.Iteration(
+      response=folder.path.name,
+      snapshot=best.relative_to(self._folder).as_posix(),
+      steps=int(best.stem),
+      mixture=dict(mixture),
+      estimate=score(best, "estimate"),
+    )
+    self.history = dataclasses.replace(
+      self.history, iterations=(*self.history.iterations, iteration)
+    )
+    history_lib.save(self._folder, self.history)
+    return iteration
+
+  def _seed(self, use: str, number: int) -> int:
+    return seeding.derive(self._run.seed, "psro", use, number)
+
+  def _run_folder(self, number: int) -> folder_lib.Folder:
+    return folder_lib.Folder(self._folder / f"response_{number}")
+
+  def _load(self, name: str, path: pathlib.Path) -> policy.Player:
+    player = players_lib.from_snapshot(
+      name, path, self._game.spec, agent=self._run.agent
+    )
+    info = {**player.info, "population": "responses"}
+    return dataclasses.replace(player, info=info)
+
+  def _reference(self, name: str) -> str:
+    """Returns the text from which an actor loads a player."""
+    for each in self.history.iterations:
+      if each.response == name:
+        agent = f",agent={self._run.agent}" if self._has_own_network else ""
+        return f"{(self._folder / each.snapshot).resolve()}{agent}"
+    return name
+
+
+def _check_start(
+  folder: pathlib.Path, stored: history_lib.Start, asked: history_lib.Start
+) -> None:
+  if list(stored.players) != list(asked.players):
+    difference = f"other --players, {','.join(stored.players):.200}"
+  elif stored.players != asked.players:
+    difference = "older snapshots of --players, which have since trained on"
+  else:
+    for name in ("weights", "episodes", "pair_episodes"):
+      if (value := getattr(stored, name)) != getattr(asked, name):
+        difference = f"--{name}={'nash' if value is None else value!s:.100}"
+        break
+    else:
+      return
+  raise errors.UserError(
+    f"PSRO in {folder} began with {difference}. Repeat its settings to resume "
+    "it, or choose another --logdir."
+  )

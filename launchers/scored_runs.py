@@ -1,0 +1,136 @@
+"""A run that is trained to its end and then scored, as one resumable job."""
+
+from collections.abc import Sequence
+import dataclasses
+import json
+import pathlib
+from typing import Any
+
+import threadpoolctl
+
+from opre.agents import players
+from opre.agents import scoring
+from opre.core import config
+from opre.core import errors
+from opre.core import game as game_lib
+from opre.core import policy
+from opre.core import seeding
+from opre.launchers.training import trainer
+from opre.runs import archives
+from opre.runs import files
+from opre.runs import folder as folder_lib
+from opre.runs import records
+
+_VERSION = 1
+
+
+def final_snapshots(
+  run: config.Run, folder: folder_lib.Folder
+) -> list[pathlib.Path] | None:
+  """Returns each member's snapshot at `num_steps`, or None if one lacks it.
+
+  Raises:
+    UserError: The run has gone further, and kept no snapshot there.
+  """
+  batch = run.learner.batch_size * run.learner.unroll_length
+  paths = []
+  for member in map(folder.member, range(run.population_size)):
+    later = [s for s in member.snapshot_steps() if s >= run.num_steps]
+    if not later:
+      return None
+    if later[0] >= run.num_steps + batch:
+      raise errors.UserError(
+        f"{folder.path} has trained past {run.num_steps:,} steps, and has no "
+        f"snapshot there. Pass --num_steps={later[0]}, or another --logdir."
+      )
+    paths.append(member.snapshot(later[0]))
+  return paths
+
+
+def train(run: config.Run, folder: folder_lib.Folder) -> list[pathlib.Path]:
+  """Returns `final_snapshots`, launching the run only if it is unfinished."""
+  paths = final_snapshots(run, folder)
+  if paths and not _lacks_evaluation(run, folder):
+    return paths
+  trainer.train(run, folder)
+  if not (paths := final_snapshots(run, folder)):
+    raise errors.RunError(f"{folder.path} ended without its last snapshots.")
+  return paths
+
+
+def _lacks_evaluation(run: config.Run, folder: folder_lib.Folder) -> bool:
+  """A kill can fall between the last snapshot and its point on the curve."""
+  lasts = [records.last(member.evaluation) for member in folder.members()]
+  reached = min(last["steps"] if last else 0 for last in lasts)
+  return bool(run.evaluation.episodes) and reached < run.num_steps
+
+
+@dataclasses.dataclass(frozen=True)
+class ScoredRun:
+  """A `jobs.Job`. Its folder is a run folder with `scores/<num_steps>.json`.
+
+  Attributes:
+    run: As `checks.prepare` returns it.
+    game: Likewise.
+    path: The run folder.
+    opponents: Who the final snapshots play.
+    episodes: How many the members play between them.
+  """
+
+  run: config.Run
+  game: game_lib.Game
+  path: pathlib.Path
+  opponents: Sequence[policy.Player]
+  episodes: int
+
+  def check(self) -> None:
+    """Refuses a folder that holds something other than this job."""
+    folder = folder_lib.Folder(self.path)
+    folder.check(self.run)
+    final_snapshots(self.run, folder)
+    self.score()
+
+  def is_finished(self) -> bool:
+    return self.score() is not None
+
+  def work(self) -> None:
+    members = [
+      players.from_snapshot(
+        f"member {index}", path, self.game.spec, agent=self.run.agent
+      )
+      for index, path in enumerate(
+        train(self.run, folder_lib.Folder(self.path))
+      )
+    ]
+    seed = seeding.derive(self.run.seed, "final score")
+    with threadpoolctl.threadpool_limits(1):
+      score = scoring.score(
+        self.game, members, self.opponents, self.episodes, seed
+      )
+    files.write_json(
+      self._file(),
+      {"format_version": _VERSION, "request": self._request(), "score": score},
+    )
+
+  def score(self) -> dict[str, Any] | None:
+    """Returns what `evaluate` writes, or None if it is missing or outdated."""
+    path = self._file()
+    if not path.exists():
+      return None
+    try:
+      stored = json.loads(path.read_bytes())
+      archives.check_version(path, stored["format_version"], _VERSION)
+      return stored["score"] if stored["request"] == self._request() else None
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+      raise errors.UserError(
+        f"{path} is damaged. Delete it, and the job is scored again."
+      ) from error
+
+  def _file(self) -> pathlib.Path:
+    return self.path / "scores" / f"{self.run.num_steps:012d}.json"
+
+  def _request(self) -> dict[str, Any]:
+    return {
+      "episodes": self.episodes,
+      "opponents": {o.name: o.info.get("fingerprint") for o in self.opponents},
+    }

@@ -1,0 +1,1 @@
+"""The parts of `sweep`: its grid, its plan and its ranking."""
