@@ -1,10 +1,7 @@
 """A tournament's results as text for the terminal."""
 
-from collections.abc import Sequence
-
-from rich import cells
-
 from opre.analysis import summaries
+from opre.launchers import columns
 
 _TOP = 20  # Beyond these, only players with weight are listed.
 _MAX_ROWS = 60
@@ -24,7 +21,9 @@ def describe(summary: summaries.Summary) -> str:
       ]
       for each in summary.populations
     ]
-    parts.append(_columns(["population", "size", "effective diversity"], rows))
+    parts.append(
+      columns.text(["population", "size", "effective diversity"], rows)
+    )
   diversity = _with_interval(
     summary.effective_diversity, summary.effective_diversity_ci95
   )
@@ -48,7 +47,7 @@ def _ranking(summary: summaries.Summary) -> str:
     for rank, each in enumerate(summary.ranking, start=1)
     if rank <= _TOP or summary.weights[each.name]
   ][:_MAX_ROWS]
-  text = _columns(["player", "mean payoff", "Nash weight"], rows)
+  text = columns.text(["player", "mean payoff", "Nash weight"], rows)
   if rest := len(summary.ranking) - len(rows):
     text += f"\n... and {rest} more, which ranking.csv in --output lists."
   return text
@@ -61,7 +60,7 @@ def _architectures(between: summaries.Architectures) -> str:
     [name, *(f"{value:+.3g}" if value else "0" for value in row)]
     for name, row in zip(between.names, between.payoffs, strict=True)
   ]
-  return _columns(["row against column", *between.names], rows)
+  return columns.text(["row against column", *between.names], rows)
 
 
 def _with_error(value: float, error: float | None) -> str:
@@ -71,15 +70,3 @@ def _with_error(value: float, error: float | None) -> str:
 def _with_interval(value: float, interval: summaries.Interval | None) -> str:
   ends = f" [{interval[0]:.3f}, {interval[1]:.3f}]" if interval else ""
   return f"{value:.3f}{ends}"
-
-
-def _columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-  """Aligns cells. A name's control characters never reach the terminal."""
-  lines = [
-    [text if text.isprintable() else repr(text) for text in row]
-    for row in [header, *rows]
-  ]
-  widths = [max(map(cells.cell_len, each)) for each in zip(*lines, strict=True)]
-  return "\n".join(
-    "  ".join(map(cells.set_cell_size, line, widths)).rstrip() for line in lines
-  )

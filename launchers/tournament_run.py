@@ -10,8 +10,6 @@ import re
 import time
 from typing import NamedTuple
 
-import filelock
-
 from opre.agents import players as players_lib
 from opre.analysis import bootstrap
 from opre.analysis import grids
@@ -22,6 +20,7 @@ from opre.core import cores
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.launchers import jobs as jobs_lib
 from opre.launchers import match_log
 from opre.launchers import match_pool
 from opre.launchers import progress_bar
@@ -165,23 +164,15 @@ def _conclude(
 def _claim(output: str) -> Iterator[pathlib.Path]:
   """Holds a folder in which no file of the user's own would be replaced."""
   folder = pathlib.Path(os.path.expanduser(output))
-  lock = filelock.FileLock(folder / ".tournament.lock", blocking=False)
   taken = [name for name in results.FILES if os.path.exists(folder / name)]
   if taken and results.SUMMARY not in taken:
     raise errors.UserError(
       f"The results would replace {folder / taken[0]}. Choose another --output."
     )
-  try:
-    folder.mkdir(parents=True, exist_ok=True)
-    lock.acquire()
-  except filelock.Timeout:
-    raise errors.UserError(
-      f"Another tournament is using {folder}. Stop it, or choose another"
-      " --output."
-    ) from None
-  except OSError as error:
-    raise files.cannot_write(folder, error) from error
-  try:
+  with jobs_lib.locked(folder / ".tournament.lock") as is_ours:
+    if not is_ours:
+      raise errors.UserError(
+        f"Another tournament is using {folder}. Stop it, or choose another"
+        " --output."
+      )
     yield folder
-  finally:
-    lock.release()

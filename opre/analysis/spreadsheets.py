@@ -35,6 +35,7 @@ _NUMBER = {
   )
   for mark, other in (".,", ",.")
 }
+_USUAL = re.compile(r"-?[0-9]{1,99}(\.[0-9]*)?")
 _PLAIN = {
   ".": str.maketrans("", "", ",' "),
   ",": str.maketrans(",", ".", ".' "),
@@ -94,6 +95,8 @@ class Sheet:
   def number(self, row: Row, column: int) -> float:
     """Returns a cell's finite value (0.5 for 50%), or refuses it by name."""
     text = row.text(column)
+    if self.decimal_mark == "." and _USUAL.fullmatch(text):  # For speed alone.
+      return float(text)
     readings = _readings(text)
     if not readings:
       found = f"{text!r:.40} is not a number" if text else "the cell is empty"
