@@ -46,3 +46,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "saving": {"snapshot_steps": 10_000_000},
   },
 }
+
+# Further changes when `opponents` is not `self`. Frozen opponents have their
+# strategies from the first step, so p and q need no gentle start.
+AGAINST_FROZEN: dict[str, dict[str, Any]] = {
+  "laptop": {
+    "loss": {"entropy": 0.0005, "kl_p": 0.2, "option_entropy": 0.003},
+    "acting": {"hold_option": False, "past_share": 0.0},
+  },
+}

@@ -1,6 +1,7 @@
 """The flags of a training run, and the settings that they add up to."""
 
 from collections.abc import Mapping
+import os
 import pathlib
 import re
 import tomllib
@@ -69,14 +70,32 @@ def load(
   typed |= values_lib.assignments(values.set)
   preset = str(typed.get("preset", in_file.get("preset", config.Run().preset)))
   if preset not in presets.PRESETS:
-    raise errors.unknown("preset", preset, presets.PRESETS)
+    source = "preset" if "preset" in typed else f"preset in {values.config}"
+    raise errors.unknown(source, preset, presets.PRESETS)
   run = changed(config.Run(preset=preset), presets.PRESETS[preset])
+  if {**(defaults or {}), **in_file, **typed}.get(
+    "opponents", "self"
+  ) != "self":
+    run = changed(run, presets.AGAINST_FROZEN.get(preset, {}))
   run = changed(run, defaults or {})
   try:
     run = changed(run, in_file)
+    _check_names(run, in_file, typed)
   except errors.UserError as error:
     raise errors.UserError(f"{values.config}: {error}") from None
   return changed(run, typed)
+
+
+def _check_names(
+  run: config.Run, in_file: Mapping[str, Any], typed: Mapping[str, Any]
+) -> None:
+  """Checks a file's agent and game now, while an error can name the file."""
+  if "agent" in in_file and "agent" not in typed:
+    table.get(run.agent)
+  if "game" in in_file and not any(name.startswith("game.") for name in typed):
+    game = typed.get("game", run.game)
+    if game in environments.NAMES or "game" not in typed:
+      environments.make(game, **run.rules)
 
 
 def changed(run: config.Run, changes: Mapping[str, Any]) -> config.Run:
@@ -94,15 +113,17 @@ def changed(run: config.Run, changes: Mapping[str, Any]) -> config.Run:
 
 def logdir(values: flags.FlagValues, run: config.Run) -> pathlib.Path:
   name = f"{run.agent}-{run.game}-{run.preset}-{run.seed}".replace(":", ".")
-  return pathlib.Path(values.logdir or f"runs/{name}").expanduser()
+  return pathlib.Path(os.path.expanduser(values.logdir or f"runs/{name}"))
 
 
 def _read(name: str) -> dict[str, Any]:
-  path = pathlib.Path(name).expanduser()
+  path = os.path.expanduser(name)
   try:
-    if path.stat().st_size > _MAX_CONFIG_BYTES:
+    with open(path, encoding="utf-8-sig") as file:
+      text = file.read(_MAX_CONFIG_BYTES + 1)
+    if len(text) > _MAX_CONFIG_BYTES:
       raise errors.UserError("it is past the 1 MB limit")
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return tomllib.loads(text)
   except UnicodeDecodeError:
     raise errors.UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
   except (OSError, ValueError, RecursionError) as error:
