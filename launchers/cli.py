@@ -13,6 +13,7 @@ COMMANDS = {
   "sweep": "try settings over seeds, ranked on validation",
   "psro": "grow a population by best responses; exploitability",
   "play": "play by keyboard, or record a GIF",
+  "benchmark": "measure speed beside the peers",
 }
 
 

@@ -1,0 +1,1 @@
+"""The parts of `opre benchmark`: what runs, how it is timed, the table."""

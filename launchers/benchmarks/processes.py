@@ -1,0 +1,120 @@
+"""A command on pinned cores, and what all its processes use."""
+
+import collections
+from collections.abc import Mapping, Sequence
+import contextlib
+import ctypes
+import os
+import pathlib
+import signal
+import subprocess
+import time
+
+import psutil
+
+from opre.core import errors
+
+ROLES = ("learners", "actors", "evaluator", "launcher")
+
+_PR_SET_PDEATHSIG = 1
+_STOP_SECONDS = 30
+
+
+class Tree:
+  """A running command with its descendants. Leaving the `with` ends them all.
+
+  Attributes:
+    started: The `time.monotonic()` of its launch.
+  """
+
+  def __init__(
+    self,
+    command: Sequence[str],
+    cores: Sequence[int],
+    directory: pathlib.Path,
+    variables: Mapping[str, str],
+  ):
+    """Starts `command` in `directory`, with no GPU and on `cores` alone."""
+    prctl = ctypes.CDLL(None).prctl
+
+    def confine() -> None:
+      os.sched_setaffinity(0, cores)
+      prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # It never outlives us.
+
+    self._log = directory / "output.log"
+    self.started = time.monotonic()
+    with self._log.open("wb") as log:
+      self._root = psutil.Popen(
+        command,
+        cwd=directory,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": "", **variables},
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        preexec_fn=confine,
+        start_new_session=True,
+      )
+
+  def __enter__(self) -> "Tree":
+    return self
+
+  def __exit__(self, *_: object) -> None:
+    try:
+      if self._root.poll() is None:
+        self._root.terminate()
+        with contextlib.suppress(psutil.TimeoutExpired):
+          self._root.wait(_STOP_SECONDS)
+    finally:
+      with contextlib.suppress(ProcessLookupError):
+        os.killpg(self._root.pid, signal.SIGKILL)
+      self._root.wait()
+
+  @property
+  def exit_code(self) -> int | None:
+    return self._root.poll()
+
+  def failure(self, what: str) -> errors.RunError:
+    """Returns an error that ends with the last line that it printed."""
+    lines = self._log.read_text(errors="replace").strip().splitlines()
+    return errors.RunError(f"{what}: {lines[-1]}" if lines else what)
+
+  def cpu_seconds(self) -> dict[int, float]:
+    """Returns user and system time by pid, with that of children that ended."""
+    seconds = {}
+    for process in self._processes():
+      with contextlib.suppress(psutil.NoSuchProcess):
+        seconds[process.pid] = sum(process.cpu_times()[:4])
+    return seconds
+
+  def pss_bytes(self) -> int:
+    """Returns their memory, in which a shared page counts once."""
+    total = 0
+    for process in self._processes():
+      with contextlib.suppress(psutil.NoSuchProcess):
+        total += process.memory_full_info().pss
+    return total
+
+  def roles(self) -> dict[int, str]:
+    """Tells the processes of a training run apart, by pid.
+
+    Nodes are children of the fork server, which counts with the launcher. A
+    learner listens, for Reverb runs in it; an actor only connects; and the
+    evaluator does neither.
+    """
+    roles: dict[int, str] = collections.defaultdict(lambda: "launcher")
+    for process in self._processes()[1:]:
+      with contextlib.suppress(psutil.NoSuchProcess):
+        if process.ppid() == self._root.pid:
+          continue
+        states = {each.status for each in process.net_connections("tcp")}
+        if psutil.CONN_LISTEN in states:
+          roles[process.pid] = "learners"
+        else:
+          roles[process.pid] = "actors" if states else "evaluator"
+    return roles
+
+  def _processes(self) -> list[psutil.Process]:
+    try:
+      return [self._root, *self._root.children(recursive=True)]
+    except psutil.NoSuchProcess:
+      return []

@@ -1,0 +1,40 @@
+"""How a workload gets its arguments, and says how far it has come."""
+
+from collections.abc import Callable
+import json
+import sys
+import time
+from typing import Any, NoReturn
+
+_LINE_SECONDS = 0.02
+
+
+class Progress:
+  """Appends lines in the form of a member's `metrics.jsonl`."""
+
+  def __init__(self, path: str):
+    self._path = path
+    self._steps = self._updates = 0
+
+  def write(self, **record: float) -> None:
+    with open(self._path, "a") as file:
+      file.write(json.dumps(record) + "\n")
+
+  def update(self, steps: int) -> None:
+    """Counts one update, in which this many steps were done."""
+    self._steps += steps
+    self._updates += 1
+    self.write(steps=self._steps, updates=self._updates)
+
+  def repeat(self, work: Callable[[], int]) -> NoReturn:
+    """Calls `work`, which returns the steps it did, until the process ends."""
+    while True:
+      steps, due = 0, time.monotonic() + _LINE_SECONDS
+      while time.monotonic() < due:
+        steps += work()
+      self.update(steps)
+
+
+def run(main: Callable[..., Any]) -> None:
+  path, arguments = sys.argv[1:]
+  main(Progress(path), **json.loads(arguments))
