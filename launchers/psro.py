@@ -73,9 +73,10 @@ def _settings(values: flags.FlagValues) -> tuple[config.Run, pathlib.Path]:
     raise errors.UserError(
       "--exploitability trains one response. Leave out --iterations."
     )
-  run = run_flags.load(values, _DEFAULTS)
+  defaults = _DEFAULTS | {"opponents": values.players}
+  run = run_flags.load(values, defaults)
   if run.preset == "laptop":
-    run = run_flags.load(values, _DEFAULTS | _LAPTOP)
+    run = run_flags.load(values, defaults | _LAPTOP)
   folder = run_flags.logdir(values, run)
   if not values.logdir:
     folder = folder.with_name(f"psro-{folder.name}")

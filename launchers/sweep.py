@@ -7,8 +7,14 @@ run at once, and share out the jobs.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
+from collections.abc import Mapping
+import copy
+import functools
+from typing import Any
+
 from absl import flags
 
+from opre.core import config
 from opre.launchers import command
 from opre.launchers import jobs
 from opre.launchers.sweeping import grid
@@ -45,6 +51,16 @@ def define_flags(values: flags.FlagValues) -> None:
   values["logdir"].help = _LOGDIR
 
 
+def _load(values: flags.FlagValues, changes: Mapping[str, Any]) -> config.Run:
+  """Returns the run that `population` would make of the flags and `changes`."""
+  # These two also choose the defaults of other settings.
+  first = [name for name in ("preset", "opponents") if name in changes]
+  if first:
+    values = copy.deepcopy(values)
+    values.set = [*values.set, *(f"{name}={changes[name]}" for name in first)]
+  return run_flags.changed(run_flags.load(values), changes)
+
+
 def main(values: flags.FlagValues) -> None:
   base = run_flags.load(values)
   seeds = grid.seeds(values.seeds, base.seed)
@@ -56,7 +72,8 @@ def main(values: flags.FlagValues) -> None:
   from opre.launchers.sweeping import plan as plan_lib
   from opre.launchers.sweeping import ranking
 
-  plan = plan_lib.make(base, points, seeds, values.episodes, logdir)
+  load = functools.partial(_load, values)
+  plan = plan_lib.make(load, points, seeds, values.episodes, logdir)
   numbers = jobs.chosen(plan.jobs, values.job_index)
   steps = sum(job.run.num_steps * job.run.population_size for job in plan.jobs)
   print(

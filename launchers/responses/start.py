@@ -10,7 +10,6 @@ from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
-from opre.core import settings
 from opre.launchers.training import checks
 from opre.runs import folder as folder_lib
 
@@ -19,7 +18,7 @@ def prepare(
   run: config.Run, names: str, iterations: int, folder: pathlib.Path
 ) -> tuple[config.Run, game_lib.Game, list[policy.Player]]:
   """Returns what `checks.prepare` does, and the players that `names` lists."""
-  if run.opponents != "self" or run.acting.opponent_weights:
+  if run.opponents != names or run.acting.opponent_weights:
     raise errors.UserError(
       "PSRO chooses the opponents and their weights. Name the first ones with "
       "--players and --weights."
@@ -31,7 +30,7 @@ def prepare(
       f"{os.path.realpath(folder)} has a comma, so the responses in it could "
       "not be listed as players. Choose another --logdir."
     )
-  run, game = checks.prepare(settings.updated(run, {"opponents": names}))
+  run, game = checks.prepare(run)
   if game.spec.num_players < 2:
     raise errors.UserError(
       f"{game.spec.name} has one player, and so nobody to respond to. Use "

@@ -19,10 +19,6 @@ MAX_JOBS = 1000
 # The name of an axis whose values each change several settings together.
 CASES = "cases"
 
-_FIXED = {
-  "seed": "Use --seeds.",
-  "preset": "Run a sweep for each --preset.",
-}
 _ASSIGNMENT = re.compile(r"\s*([\w.]+)\s*=(.*)", re.DOTALL)
 _MAX_FOLDER_NAME = 100
 _MAX_FILE_BYTES = 1_000_000
@@ -110,8 +106,8 @@ def points(grid: Axes, num_seeds: int) -> list[Point]:
   for combination in itertools.product(*choices):
     changes: dict[str, Any] = {}
     for name, value in itertools.chain(*combination):
-      if name in _FIXED:
-        raise errors.UserError(f"--grid cannot vary {name}. {_FIXED[name]}")
+      if name == "seed":
+        raise errors.UserError("--grid cannot vary seed. Use --seeds.")
       if name in changes:
         raise errors.UserError(f"Two axes of --grid set {name}. Drop one.")
       changes[name] = _plain(value)

@@ -1,9 +1,10 @@
 """Turns a grid into jobs, all of them checked before any starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import functools
 import pathlib
+from typing import Any
 
 from opre.agents import players
 from opre.core import config
@@ -39,13 +40,21 @@ class Plan:
 
 
 def make(
-  base: config.Run,
+  load: Callable[[Mapping[str, Any]], config.Run],
   points: Sequence[grid.Point],
   seeds: Sequence[int],
   episodes: int,
   logdir: pathlib.Path,
 ) -> Plan:
-  """Checks the settings and folder of every job, and writes nothing."""
+  """Checks the settings and folder of every job, and writes nothing.
+
+  Args:
+    load: Returns the settings with a point's changes.
+    points: The grid.
+    seeds: Each point is trained with each.
+    episodes: How many score each run.
+    logdir: The sweep's folder.
+  """
   if folder_lib.Folder(logdir).exists():
     raise errors.UserError(f"{logdir} holds a run. Choose another --logdir.")
   say = functools.cache(print)  # Each note once, not once a point.
@@ -53,7 +62,7 @@ def make(
   firsts = []
   for point in points:
     try:
-      run, game = checks.prepare(run_flags.changed(base, point.changes), say)
+      run, game = checks.prepare(load(point.changes), say)
       match = repr((run.game, run.rules, run.evaluation.opponents))
       if match not in opponents:
         opponents[match] = _opponents(run, game.spec)
@@ -76,7 +85,7 @@ def make(
   ]
   for job in jobs:
     job.check()
-  return Plan(base, points, seeds, jobs)
+  return Plan(load({}), points, seeds, jobs)
 
 
 def _opponents(run: config.Run, spec: game_lib.GameSpec) -> list[policy.Player]:
