@@ -9,6 +9,7 @@ from opre.core import architecture as architecture_lib
 from opre.core import errors
 from opre.core import game
 from opre.networks import kernels
+from opre.networks import products
 
 Weights = Mapping[str, np.ndarray]
 
@@ -50,12 +51,13 @@ class _Linear:
   def __init__(self, weights: Weights, name: str, inputs: int, outputs: int):
     self.w = _take(weights, f"{name}/w", inputs, outputs)
     self.b = _take(weights, f"{name}/b", outputs)
+    self._product = products.Product(self.w)
 
   def __call__(self, x: np.ndarray) -> np.ndarray:
-    return x @ self.w + self.b
+    return self._product(x) + self.b
 
   def relu(self, x: np.ndarray) -> np.ndarray:
-    x = x @ self.w
+    x = self._product(x)
     kernels.bias_relu(x, self.b)
     return x
 
@@ -201,12 +203,9 @@ class NumpyForward:
     )
     self._shared = list(filter(architecture.has_shares, architecture.observed))
     width = sizes.torso[-1] + sum(item.size for item in self._shared)
-    self._lstm_w = np.concatenate(
-      [
-        _take(weights, "core/w_i", width, 4 * sizes.lstm),
-        _take(weights, "core/w_h", sizes.lstm, 4 * sizes.lstm),
-      ]
-    )
+    w_i = _take(weights, "core/w_i", width, 4 * sizes.lstm)
+    w_h = _take(weights, "core/w_h", sizes.lstm, 4 * sizes.lstm)
+    self._gates = products.Product(np.concatenate([w_i, w_h]))
     self._lstm_b = _take(weights, "core/b", 4 * sizes.lstm)[None]
     if architecture.heads.options:
       k, units = sizes.options, sizes.option_units
@@ -235,7 +234,7 @@ class NumpyForward:
     cell = np.array(state[1], np.float32).reshape(state[0].shape)
     x[first, -cell.shape[1] :] = cell[first] = 0
     hidden, next_cell = np.empty((2, *cell.shape), np.float32)
-    kernels.lstm_step(x @ self._lstm_w, self._lstm_b, cell, hidden, next_cell)
+    kernels.lstm_step(self._gates(x), self._lstm_b, cell, hidden, next_cell)
     return self._logits(hidden), (hidden, next_cell)
 
   def q(self, concealed: game.Observation) -> np.ndarray:

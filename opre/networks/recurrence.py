@@ -6,6 +6,7 @@ On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 import numpy as np
 
 from opre.networks import kernels
+from opre.networks import products
 
 
 def _empty(*shape: int) -> np.ndarray:
@@ -37,10 +38,11 @@ def forward(
   """
   gates = _empty(*projected.shape)
   outputs, cells = (_empty(*first.shape, len(w_h)) for _ in range(2))
+  product = products.Product(w_h)
   for t, resets in enumerate(first.any(axis=1)):
     if resets:
       hidden, cell = _reset(hidden, first[t]), _reset(cell, first[t])
-    np.matmul(hidden, w_h, out=gates[t])
+    product(hidden, out=gates[t])
     kernels.lstm_step(gates[t], projected[t], cell, outputs[t], cells[t])
     hidden, cell = outputs[t], cells[t]
   return outputs, cells, gates
@@ -59,7 +61,7 @@ def backward(
   """Returns the gradients of `forward` for projected, w_h, hidden and cell."""
   d_gates = _empty(*gates.shape)
   d_hidden, d_cell = np.zeros((2, *cell.shape), np.float32)
-  w_t = np.ascontiguousarray(w_h.T)
+  product = products.Product(w_h.T)
   for t, resets in reversed(list(enumerate(first.any(axis=1)))):
     before = cells[t - 1] if t else cell
     if resets:
@@ -68,7 +70,7 @@ def backward(
     kernels.lstm_step_gradient(
       gates[t], before, cells[t], d_hidden, d_cell, d_gates[t]
     )
-    np.matmul(d_gates[t], w_t, out=d_hidden)
+    product(d_gates[t], out=d_hidden)
     if resets:
       d_hidden[first[t]] = d_cell[first[t]] = 0
   inputs = np.concatenate([hidden[None], outputs[:-1]])
