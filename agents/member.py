@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 import time
 
+import numpy as np
 import tree
 
 from opre.agents import learner as learner_lib
@@ -125,8 +126,14 @@ class Member:
 
   def _save(self, snapshot: bool) -> None:
     """The order keeps every snapshot at or behind the checkpoint."""
+    state = self._learner.save()
+    if not all(np.isfinite(array).all() for array in state.values()):
+      raise errors.RunError(
+        f"The weights are not finite after {self.steps:,} steps. The last "
+        "checkpoint is intact. Lower learner.learning_rate."
+      )
     self._logger.flush()
-    checkpoints.save(self._files, self._learner.save())
+    checkpoints.save(self._files, state)
     self._saved_at = time.monotonic()
     if not snapshot:
       return

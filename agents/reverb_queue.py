@@ -17,9 +17,11 @@ import psutil
 import reverb
 
 from opre.agents import queues
+from opre.core import errors
 
 _UNROLLS, _VARIABLES = "unrolls", "variables"
 _FLUSH_MS = 20
+_CONNECT_SECONDS = 30
 LOOPBACK = "127.0.0.1"
 
 
@@ -38,8 +40,19 @@ class _Connection:
   def __init__(self, address: Address):
     # gRPC would otherwise send even loopback traffic to `http_proxy`.
     os.environ["no_grpc_proxy"] = address.host  # noqa: SIM112
-    self._client = reverb.Client(f"{address.host}:{address.port}")
+    host = f"[{address.host}]" if ":" in address.host else address.host
+    self._client = reverb.Client(f"{host}:{address.port}")
     self.writer = self._client.trajectory_writer(1, validate_items=False)
+
+  def check(self) -> None:
+    """Fails if nothing answers, where any other call would wait for ever."""
+    try:
+      self._client.server_info(timeout=_CONNECT_SECONDS)
+    except reverb.errors.DeadlineExceededError:
+      raise errors.RunError(
+        f"no learner answers at {self._client.server_address}. Actors must be "
+        "able to reach every port of the learners' machines."
+      ) from None
 
   def write(self, table: str, item: queues.Item) -> None:
     self.writer.append(item)
@@ -69,10 +82,16 @@ class Server:
       max_size=1,
       rate_limiter=reverb.rate_limiters.MinSize(1),
     )
-    self._server = reverb.Server(
-      [self._queue, latest],
-      checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
-    )
+    # gRPC lets two servers share a port without a word, and Reverb releases the
+    # one it picks before it binds it. Holding the port keeps other runs off it.
+    with socket.socket() as held:
+      held.bind((LOOPBACK, 0))
+      held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+      self._server = reverb.Server(
+        [self._queue, latest],
+        port=held.getsockname()[1],
+        checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
+      )
     self.address = Address(host, self._server.port)
     self.is_confined = host == LOOPBACK and _confine(self._server.port)
     self._connection = _Connection(Address(LOOPBACK, self._server.port))
@@ -97,6 +116,7 @@ class Client(queues.Client):
 
   def __init__(self, address: Address):
     self._connection = _Connection(address)
+    self._connection.check()
 
   def offer(self, item: queues.Item) -> None:
     self._connection.write(_UNROLLS, item)

@@ -1,6 +1,7 @@
 """What every command does around its own work."""
 
 from collections.abc import Callable, Sequence
+import io
 import os
 import sys
 from typing import NoReturn
@@ -8,6 +9,7 @@ from typing import NoReturn
 from absl import flags
 
 from opre.core import errors
+from opre.launchers import failures
 
 _HELP = {"-h", "--help", "-help", "--helpshort", "--helpfull"}
 
@@ -38,17 +40,32 @@ def run(
     print(_flag_help(values))
     sys.exit(0)
   os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-  sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
+  if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not be encodable.
+    sys.stdout.reconfigure(errors="backslashreplace")
   try:
+    sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
     _parse(values, name, arguments)
     main(values)
-  except (errors.UserError, errors.RunError, OSError) as error:
-    print(f"Error: {error}", file=sys.stderr)
-    sys.exit(2 if isinstance(error, errors.UserError) else 1)
   except KeyboardInterrupt:
     print("Interrupted.", file=sys.stderr)
     sys.exit(130)
+  except Exception as error:
+    if failures.wants_traceback() or not (message := _message(error)):
+      raise
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2 if isinstance(error, errors.UserError) else 1)
   sys.exit(0)
+
+
+def _message(error: Exception) -> str | None:
+  """Returns what to say of an error, or None if it is a fault of ours."""
+  if isinstance(error, errors.UserError | errors.RunError):
+    return str(error)
+  if message := failures.in_users_code(error):
+    return message
+  if isinstance(error, MemoryError):
+    return f"Out of memory: ask for less. {error}"
+  return str(error) if isinstance(error, OSError) else None
 
 
 def _parse(values: flags.FlagValues, name: str, arguments: list[str]) -> None:

@@ -1,65 +1,102 @@
-"""The life of one node in a process of its own.
+"""The life of one node in a process of its own."""
 
-It tells the launcher ("ready", address), then ("finished", None), and last of
-all ("closed", None), ("mistake", message) or ("failed", traceback). Anything
-from the launcher means stop.
-"""
-
+import faulthandler
+import fcntl
 import multiprocessing
 from multiprocessing import connection
 import os
 import pathlib
+import pickle
 import signal
-import threading
-import traceback
+import time
 from typing import NoReturn
 
 from opre.core import errors
+from opre.launchers import failures
 from opre.launchers.backends import native_log
 from opre.launchers.backends import program
+from opre.launchers.backends import supervisor
+
+# A terminal or scheduler sends these to every process. The launcher decides.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+DUMP_SIGNAL = signal.SIGUSR1
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.02
+_BEAT_SECONDS = 1.0
 
 
 def main(
-  node: program.Node,
-  placement: program.Placement,
-  log: pathlib.Path,
+  job: supervisor.Job,
+  environment: dict[str, str],
   launcher: connection.Connection,
 ) -> NoReturn:
-  """Builds the node's worker and steps it until told to stop."""
-  # A terminal or scheduler signals the whole group; the launcher then decides.
-  signal.signal(signal.SIGINT, signal.SIG_IGN)
-  signal.signal(signal.SIGTERM, signal.SIG_IGN)
-  threading.Thread(target=_exit_with_launcher, daemon=True).start()
-  with native_log.to(log):
-    try:
-      _work(node.build(placement), launcher)
-      launcher.send(("closed", None))
-    except errors.UserError as error:
-      launcher.send(("mistake", str(error)))
-    except errors.RunError as error:
-      launcher.send(("failed", str(error)))
-    except BaseException:
-      launcher.send(("failed", traceback.format_exc()))
-    finally:
-      os._exit(0)  # Reverb's destructors can wait for ever on a lost peer.
+  """Builds the node's worker and steps it until the launcher says anything."""
+  for number in STOP_SIGNALS:
+    signal.signal(number, signal.SIG_IGN)
+  signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+  try:
+    _die_with_launcher()
+    os.environ.clear()  # The fork server's may be from an earlier launch.
+    os.environ.update(environment)
+    if job.placement.gpu is None:
+      os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    pathlib.Path("/proc/self/comm").write_text(f"opre {job.name}")  # For `top`.
+    with native_log.to(job.log):
+      faulthandler.enable(2)
+      faulthandler.register(DUMP_SIGNAL, 2)
+      _work(job, launcher)
+  except OSError as error:
+    _report(job, error, launcher)
+  finally:
+    os._exit(0)
 
 
-def _work(worker: program.Worker, launcher: connection.Connection) -> None:
-  launcher.send(("ready", getattr(worker, "address", None)))
-  reported, wait = False, 0.0
+def _work(job: supervisor.Job, launcher: connection.Connection) -> NoReturn:
+  try:
+    worker = pickle.loads(job.build)(job.placement)
+    launcher.send(("ready", getattr(worker, "address", None)))
+    _step_until_told(worker, launcher)
+    worker.close()
+    launcher.send(("closed", None))
+  except BaseException as error:
+    _report(job, error, launcher)
+  finally:
+    os._exit(0)  # Reverb's destructors can wait for ever on a lost peer.
+
+
+def _step_until_told(
+  worker: program.Worker, launcher: connection.Connection
+) -> None:
+  reported, worked, wait, next_beat = False, False, 0.0, 0.0
   while not launcher.poll(wait):
     busy = worker.step()
+    worked |= busy
     wait = 0 if busy else min(max(2 * wait, _SHORTEST_WAIT), _LONGEST_WAIT)
     if worker.finished and not reported:
       launcher.send(("finished", None))
       reported = True
-  worker.close()
+    if time.monotonic() >= next_beat:
+      launcher.send(("worked" if worked else "alive", None))
+      worked, next_beat = False, time.monotonic() + _BEAT_SECONDS
 
 
-def _exit_with_launcher() -> None:
+def _report(
+  job: supervisor.Job, error: BaseException, launcher: connection.Connection
+) -> None:
+  shown = failures.of_node(error, job.name, job.role == "learner")
+  is_mistake = isinstance(shown, errors.UserError)
+  launcher.send(("mistake" if is_mistake else "failed", str(shown)))
+
+
+def _die_with_launcher() -> None:
+  """Has the kernel kill this process when the launcher's end of a pipe closes.
+
+  Unlike a thread that watches, this works while it is paused or holds the GIL.
+  """
   parent = multiprocessing.parent_process()
   assert parent is not None
-  parent.join()
-  os._exit(1)
+  fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+  fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+  fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+  if not parent.is_alive():
+    os._exit(1)

@@ -1,6 +1,7 @@
 """A program as plain data, in Launchpad's style: built first, launched next."""
 
 from collections.abc import Callable, Mapping
+import contextlib
 import dataclasses
 import pathlib
 from typing import Any, Literal, Protocol
@@ -34,6 +35,7 @@ class Placement:
     restarts: How many times it has been replaced during this launch.
     host: The address by which other nodes reach its machine.
     gpu: Which of the visible GPUs to use, modulo their number; None for none.
+    alone: Whether it has its process to itself.
   """
 
   addresses: tuple[Any, ...] = ()
@@ -41,6 +43,7 @@ class Placement:
   restarts: int = 0
   host: str = "127.0.0.1"
   gpu: int | None = None
+  alone: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Node:
   Attributes:
     name: For messages, such as `learner 0`.
     role: The run ends when every learner and evaluator has finished, and fails
-      when one of them does. A lost actor is replaced.
+      when a learner does. Other nodes are replaced when they are lost.
     build: Makes the worker. It can be pickled.
     needs: The names of the nodes whose addresses it takes.
   """
@@ -71,10 +74,17 @@ class Program:
   Attributes:
     nodes: The graph.
     log: The file that takes what native libraries print.
+    preload: Modules that processes import once and share. None of them may
+      run a TensorFlow op or start a thread as it is imported.
+    together: Prepares a process in which all the nodes run.
   """
 
   nodes: tuple[Node, ...]
   log: pathlib.Path
+  preload: tuple[str, ...] = ()
+  together: Callable[[], contextlib.AbstractContextManager[Any]] = (
+    contextlib.nullcontext
+  )
 
   def gpu(self, node: Node) -> int | None:
     """Learners take the GPUs in turn, and no other node gets one."""

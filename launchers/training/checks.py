@@ -12,7 +12,10 @@ from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import settings
+from opre.launchers.backends import ray_cluster
+from opre.launchers.backends import supervisor
 from opre.launchers.training import graph
+from opre.launchers.training import memory
 from opre.play import unrolls
 
 
@@ -31,24 +34,19 @@ def prepare(
   agent = table.get(run.agent)
   game = environments.make(run.game, **run.rules)
   spec = game.spec
-  architecture.Architecture(spec, run.network, agent.heads)
+  network = architecture.Architecture(spec, run.network, agent.heads)
   unrolls.pay(spec, run.acting.pseudo_rewards, run.population_size)
   _check_seats(run, spec)
-  if importlib.util.find_spec("tensorflow") is None or sys.version_info >= (
-    3,
-    12,
-  ):
-    raise errors.UserError(
-      "Training needs TensorFlow 2.15, and so Python 3.11; this is Python "
-      f"{sys.version.split()[0]}. Install opre under 3.11: in a checkout, "
-      "`uv run --locked` does. Games, players and analysis work here."
-    )
+  _check_python()
   if run.launch != "inline" and not graph.has_reverb():
     say(
       "Reverb is not installed (it is built for Linux on x86-64 only), so this"
       " run is inline, on an in-memory queue."
     )
     run = settings.updated(run, {"launch": "inline"})
+  on_cluster = run.launch == "ray" and ray_cluster.named() is not None
+  memory.check(run, network, spread=on_cluster)
+  _check_back_end(run)
   if run.evaluation.episodes:
     try:
       players.load(run.evaluation.opponents, spec)
@@ -58,6 +56,34 @@ def prepare(
       say("No validation set fits this game, so scores are against random.")
       run = settings.updated(run, {"evaluation.opponents": "random"})
   return run, game
+
+
+def _check_python() -> None:
+  if sys.version_info >= (3, 12):
+    version = ".".join(map(str, sys.version_info[:2]))
+    raise errors.UserError(
+      f"Training needs TensorFlow 2.15, and so Python 3.11; this is {version}. "
+      "Install opre under 3.11: in a checkout, `uv run --locked` does. Games, "
+      "players and analysis work here."
+    )
+  if importlib.util.find_spec("tensorflow") is None:
+    raise errors.UserError(
+      "Training needs TensorFlow 2.15, which is not installed. Install opre "
+      "with its dependencies: in a checkout, `uv run --locked` does."
+    )
+
+
+def _check_back_end(run: config.Run) -> None:
+  if run.launch != "inline":
+    supervisor.patience()
+  if run.launch != "ray":
+    return
+  if importlib.util.find_spec("ray") is None:
+    raise errors.UserError(
+      "--launch=ray needs the `ray` extra. In a checkout, use `uv run --locked "
+      "--extra ray` or `pip install '.[ray]'`."
+    )
+  ray_cluster.check()
 
 
 def _check_seats(run: config.Run, spec: game_lib.GameSpec) -> None:

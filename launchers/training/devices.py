@@ -1,26 +1,51 @@
 """Fits a node's libraries to the threads and the GPU that it was given."""
 
+from collections.abc import Iterator, Sequence
 import contextlib
+from typing import Any
 
 import threadpoolctl
 
 from opre.launchers.backends import program
 
+_CPU = "/device:CPU:0"
+
 
 def claim(placement: program.Placement) -> str:
-  """Configures this process, and returns the device for its variables."""
+  """Configures a node's process, and returns the device for its variables."""
+  import tensorflow as tf
+
+  if placement.alone:
+    chosen = []
+    if placement.gpu is not None:
+      gpus = tf.config.list_physical_devices("GPU")
+      chosen = [gpus[placement.gpu % len(gpus)]] if gpus else []
+    _configure(placement.threads, chosen)
+  if placement.gpu is None:
+    return _CPU
+  listed = tf.config.list_logical_devices
+  devices = listed("GPU") or listed("CPU")
+  return devices[placement.gpu % len(devices)].name
+
+
+@contextlib.contextmanager
+def shared() -> Iterator[None]:
+  """Configures one process for every node. Only learners leave the CPU."""
+  import tensorflow as tf
+
+  _configure(1, tf.config.list_physical_devices("GPU"))
+  with tf.device(_CPU):
+    yield
+
+
+def _configure(threads: int, gpus: Sequence[Any]) -> None:
   import tensorflow as tf
 
   threadpoolctl.threadpool_limits(1)
-  gpus = tf.config.list_physical_devices("GPU")
-  chosen = []
-  if gpus and placement.gpu is not None:
-    chosen = [gpus[placement.gpu % len(gpus)]]
-  # Inline, the first node has configured TensorFlow for all of them.
+  # An earlier inline run, or the caller, may have started TensorFlow already.
   with contextlib.suppress(RuntimeError):
-    tf.config.threading.set_intra_op_parallelism_threads(placement.threads)
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(-1)  # In the caller.
-    tf.config.set_visible_devices(chosen, "GPU")
-    for gpu in chosen:
+    tf.config.set_visible_devices(gpus, "GPU")
+    for gpu in gpus:
       tf.config.experimental.set_memory_growth(gpu, True)
-  return "/GPU:0" if chosen else "/CPU:0"

@@ -15,6 +15,11 @@ from opre.launchers.backends import program
 from opre.launchers.training import devices
 from opre.runs import folder as folder_lib
 
+_PRELOAD = tuple(
+  f"opre.agents.{name}"
+  for name in ("evaluator", "member", "population_actor", "reverb_queue")
+)
+
 
 def has_reverb() -> bool:
   return importlib.util.find_spec("reverb") is not None
@@ -40,7 +45,8 @@ def build(
   if run.evaluation.episodes:
     evaluator = functools.partial(_evaluator, run, game, folder)
     nodes.append(program.Node("evaluator", "evaluator", evaluator))
-  return program.Program(tuple(nodes), folder.path / "native.log")
+  log = folder.path / "native.log"
+  return program.Program(tuple(nodes), log, _PRELOAD, devices.shared)
 
 
 def _learner(

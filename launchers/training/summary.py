@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from opre.agents import table
 from opre.launchers.training import progress
 from opre.runs import folder as folder_lib
 
@@ -23,7 +24,10 @@ def text(folder: folder_lib.Folder, seconds: float) -> str:
   game += [f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()]
   opponents = run.evaluation.opponents
   opponents = "pure" if opponents == "validation" else opponents
-  match = [*game, f"--player={members[0].path}", f"--opponents={opponents}"]
+  player = str(members[0].path)
+  if table.get(run.agent).network is not None:
+    player += f",agent={run.agent}"
+  match = [*game, f"--player={player}", f"--opponents={opponents}"]
   commands = [
     ["opre", "evaluate", *match],
     ["opre", "play", *match, "--output=episode.gif"],

@@ -1,19 +1,22 @@
 """Trains a run in its folder, from the first check to the last save."""
 
-from collections.abc import Iterator
-import contextlib
 import importlib
-import signal
-import threading
+import pathlib
+import time
 
 from rich import console as console_lib
 
 from opre.core import config
+from opre.launchers.backends import native_log
 from opre.launchers.training import checks
 from opre.launchers.training import graph
 from opre.launchers.training import progress
+from opre.launchers.training import stopping
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
+from opre.runs import records
+
+_TRIM_SECONDS = 5.0
 
 
 def console() -> console_lib.Console:
@@ -24,62 +27,92 @@ def console() -> console_lib.Console:
 
 
 class _Monitor:
-  def __init__(self, display: progress.Display, output: console_lib.Console):
+  def __init__(
+    self,
+    display: progress.Display,
+    output: console_lib.Console,
+    request: stopping.Request,
+    log: pathlib.Path,
+  ):
     self._display, self._output = display, output
-    self.signal: int | None = None
+    self._request, self._log = request, log
+    self._next_trim = 0.0
 
   def tick(self) -> bool:
+    if self._request.signal is not None:
+      return True
     self._display.update()
-    return self.signal is not None
+    if time.monotonic() >= self._next_trim:
+      self._next_trim = time.monotonic() + _TRIM_SECONDS
+      native_log.trim(self._log)
+    return False
 
   def note(self, message: str) -> None:
     self._output.print(message)
-
-  @contextlib.contextmanager
-  def catching_signals(self) -> Iterator[None]:
-    def catch(number: int, _: object) -> None:
-      self.signal = number
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, catch) for number in numbers}
-    try:
-      yield
-    finally:
-      for number, handler in before.items():
-        signal.signal(number, handler)
 
 
 def train(run: config.Run, folder: folder_lib.Folder) -> None:
   """Trains `run` to its `num_steps`, or resumes it.
 
   Raises:
-    UserError: The settings or the folder are wrong.
-    RunError: A learner failed.
-    SystemExit: INT or TERM arrived. The run has saved and said so.
+    UserError: The settings or the folder are wrong, or the disk is full.
+    RunError: A learner failed, or another node kept failing.
+    SystemExit: INT, TERM or HUP arrived. The run has saved and said so.
   """
   output = console()
   run, game = checks.prepare(run, output.print)
-  with folder.claim(run):
-    states = [checkpoints.load(member) for member in folder.members()]
-    saved = [int(state["steps"]) if state else 0 for state in states]
-    verb = "Training"
-    if any(saved):
-      verb = f"Resuming from {min(saved):,} steps:"
+  with stopping.listening() as request, folder.claim(run):
+    _remove_partial_files(folder)
+    saved = _saved_steps(folder)
+    if saved is not None and _is_complete(run, folder, saved):
+      output.print(
+        f"{folder.path} has already trained for {saved:,} steps. A larger "
+        "--num_steps extends it."
+      )
+      return
+    verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
     output.print(
       f"{verb} {run.agent} on {run.game} against {run.opponents}, "
       f"{run.population_size} x {progress.short(run.num_steps)} steps, "
       f"{run.launch}, in {folder.path}"
     )
     backend = importlib.import_module(f"opre.launchers.backends.{run.launch}")
-    display = progress.Display(run, folder, output)
-    monitor = _Monitor(display, output)
-    with monitor.catching_signals(), display:
-      backend.launch(graph.build(run, game, folder), monitor)
-  if monitor.signal is not None:
-    steps = min(progress.steps(member) for member in folder.members())
-    output.print(
-      f"Stopped and saved at {steps:,} steps in {folder.path}. The same "
-      "command resumes it."
-    )
-    raise SystemExit(128 + monitor.signal)
+    program = graph.build(run, game, folder)
+    with progress.Display(run, folder, output) as display:
+      backend.launch(program, _Monitor(display, output, request, program.log))
+    if request.signal is not None:
+      output.print(
+        f"Stopped and saved at {_saved_steps(folder) or 0:,} steps in "
+        f"{folder.path}. The same command resumes it."
+      )
+      raise SystemExit(128 + request.signal)
+
+
+def _saved_steps(folder: folder_lib.Folder) -> int | None:
+  """Returns the steps of the member that is furthest behind, if any saved."""
+  steps = []
+  for member in folder.members():
+    state = checkpoints.load(member)
+    steps.append(int(state["steps"]) if state else None)
+  if all(each is None for each in steps):
+    return None
+  return min(each or 0 for each in steps)
+
+
+def _is_complete(
+  run: config.Run, folder: folder_lib.Folder, saved: int
+) -> bool:
+  """Whether every member has also written its last snapshot and score."""
+  reached = [saved]
+  for member in folder.members():
+    reached.append(max(member.snapshot_steps(), default=0))
+    if run.evaluation.episodes:
+      reached.append((records.last(member.evaluation) or {}).get("steps", 0))
+  return min(reached) >= run.num_steps
+
+
+def _remove_partial_files(folder: folder_lib.Folder) -> None:
+  """A process that is killed during a save leaves one behind."""
+  for member in folder.members():
+    for path in member.path.rglob(".*.partial"):
+      path.unlink()
