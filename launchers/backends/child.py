@@ -21,7 +21,9 @@ from opre.launchers.backends import supervisor
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 DUMP_SIGNAL = signal.SIGUSR1
 
-_SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.02
+# An idle worker looks for work less and less often, since a large population
+# would otherwise spend a tenth of a core on looking.
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.1
 _BEAT_SECONDS = 1.0
 
 
@@ -71,7 +73,7 @@ def _step_until_told(
   while not launcher.poll(wait):
     busy = worker.step()
     worked |= busy
-    wait = 0 if busy else min(max(2 * wait, _SHORTEST_WAIT), _LONGEST_WAIT)
+    wait = 0 if busy else min(max(1.4 * wait, _SHORTEST_WAIT), _LONGEST_WAIT)
     if worker.finished and not reported:
       launcher.send(("finished", None))
       reported = True

@@ -33,6 +33,10 @@ class _Server:
     variables = {
       "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
       "OPENBLAS_NUM_THREADS": "1",
+      # Every update frees and retakes the same large arrays. glibc then keeps
+      # them, and the kernel does not clear those pages again each time.
+      "MALLOC_MMAP_THRESHOLD_": str(2**25),
+      "MALLOC_TRIM_THRESHOLD_": str(2**28),
       "TF_CPP_MIN_LOG_LEVEL": os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3"),
     }
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, child.STOP_SIGNALS)
