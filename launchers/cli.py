@@ -12,6 +12,8 @@ COMMANDS = {
   "tournament": "payoffs, Nash and diversity, from players or a table",
   "sweep": "try settings over seeds, ranked on validation",
   "psro": "grow a population by best responses; exploitability",
+  "analyse": "option profiles, and p(z) through an episode",
+  "report": "one HTML page from run folders",
   "play": "play by keyboard, or record a GIF",
   "benchmark": "measure speed beside the peers",
 }
