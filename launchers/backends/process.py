@@ -12,10 +12,11 @@ from opre.launchers.backends import child
 from opre.launchers.backends import fork_server
 from opre.launchers.backends import supervisor
 
-# A silent process counts as slow, and not as stuck, each time it has used this
-# much more CPU. Reverb's idle threads use far less in a minute.
-_SLOW_CPU_SECONDS = 0.25
-_LOOK_SECONDS = 2.0
+# A silent process is slow, and not stuck, if it uses this much CPU between two
+# looks, or waits for a core or a disk. Reverb's idle threads use far less.
+_SLOW_CPU_SECONDS = 0.05
+_LOOK_SECONDS = 4.0
+_WAITING = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 _FORK_SERVER_GONE = 255  # The exit code that multiprocessing gives then.
 
 
@@ -85,10 +86,10 @@ class Process:
     assert self._process is not None
     family = [self._process, *self._process.children(recursive=True)]
     used = sum(sum(process.cpu_times()[:4]) for process in family)
-    if abs(used - self._cpu_seconds) >= _SLOW_CPU_SECONDS:
-      self._cpu_seconds = used
+    before, self._cpu_seconds = self._cpu_seconds, used
+    if abs(used - before) >= _SLOW_CPU_SECONDS:
       return True
-    return self._process.status() == psutil.STATUS_DISK_SLEEP
+    return self._process.status() in _WAITING
 
   def _ending(self, error: Exception) -> supervisor.Message:
     failed, log = f"{self._job.name} failed:", self._job.log

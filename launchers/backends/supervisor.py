@@ -25,7 +25,7 @@ from opre.launchers.backends import program as program_lib
 Message = tuple[str, Any]
 
 _PATIENCE = "OPRE_PATIENCE_SECONDS"
-_DEFAULT_PATIENCE = 45.0
+_DEFAULT_PATIENCE = 40.0
 _POLL_SECONDS = 0.1
 # A longer gap means that this process did not run either: a laptop slept, or
 # the job was suspended. No node is blamed for that time.
@@ -70,8 +70,8 @@ def patience() -> float:
     seconds = float(text)
   except ValueError:
     seconds = math.nan
-  if not seconds >= 3:
-    raise errors.UserError(f"Set {_PATIENCE} to 3 or more, not {text!r}.")
+  if not seconds >= 5:
+    raise errors.UserError(f"Set {_PATIENCE} to 5 or more, not {text!r}.")
   return seconds
 
 
@@ -222,10 +222,12 @@ def _stop(
   for node in saving:
     node.handle.stop()
   deadline = time.monotonic() + _SAVE_SECONDS
-  while time.monotonic() < deadline and not all(n.has_ended for n in saving):
-    _listen(saving)
-  for node in saving:
-    node.kill()
+  try:
+    while time.monotonic() < deadline and not all(n.has_ended for n in saving):
+      _listen(saving)
+  finally:
+    for node in saving:
+      node.kill()
   for node in saving:
     if node.state == "ready":
       monitor.note(

@@ -15,9 +15,13 @@ from opre.launchers.backends import program
 from opre.launchers.training import devices
 from opre.runs import folder as folder_lib
 
-_PRELOAD = tuple(
-  f"opre.agents.{name}"
-  for name in ("evaluator", "member", "population_actor", "reverb_queue")
+_PRELOAD = (
+  __name__,
+  "opre.agents.evaluator",
+  "opre.agents.member",
+  "opre.agents.population_actor",
+  "opre.agents.reverb_queue",
+  "opre.environments",
 )
 
 

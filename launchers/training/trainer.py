@@ -64,7 +64,7 @@ def train(run: config.Run, folder: folder_lib.Folder) -> None:
   with stopping.listening() as request, folder.claim(run):
     _remove_partial_files(folder)
     saved = _saved_steps(folder)
-    if saved is not None and _is_complete(run, folder, saved):
+    if saved and _is_complete(run, folder, saved) and not request.signal:
       output.print(
         f"{folder.path} has already trained for {saved:,} steps. A larger "
         "--num_steps extends it."
