@@ -201,10 +201,7 @@ def record(
     total_return=played.returns[0, 0],
     p=np.round(p, 6).tolist(),
     q=None if q is None else q.round(6).tolist(),
-    moments=[
-      option_profiles.Moment(step=step, event=event, png=_png(picture(step)))
-      for step, event in events.items()
-    ],
+    moments=[_moment(shown[step], event) for step, event in events.items()],
   )
   return Recording(trace, picture if shown else None)
 
@@ -250,8 +247,12 @@ def _events(p: np.ndarray, frames: Sequence[game_lib.Frame]) -> dict[int, str]:
   return dict(sorted(events.items()))
 
 
-def _png(picture: np.ndarray) -> bytes:
-  """Returns a PNG in base 64, as `Moment` takes it."""
+def _moment(scene: scenes.Scene, event: str) -> option_profiles.Moment:
   encoded = io.BytesIO()
-  Image.fromarray(picture).save(encoded, "PNG")
-  return base64.b64encode(encoded.getvalue())
+  Image.fromarray(rendering.render_map(scene)).save(encoded, "PNG")
+  return option_profiles.Moment(
+    step=scene.steps,
+    event=event,
+    inventories=scene.inventory.tolist(),
+    png=base64.b64encode(encoded.getvalue()),
+  )

@@ -56,10 +56,11 @@ class Profile:
 
 @settings.frozen
 class Moment:
-  """A picture of the game at a step that is worth a look."""
+  """The map, and each player's inventory, at a step that is worth a look."""
 
   step: int
   event: str
+  inventories: Annotated[list[list[int]], pydantic.Field(min_length=1)]
   png: pydantic.Base64Bytes
 
 

@@ -154,18 +154,26 @@ def _episode(number: int, trace: option_profiles.Trace) -> exports.Figure:
   height = (pitch - 0.08) * max(
     (p.height / p.width for p in pictures), default=0
   )
-  top = height + 0.9 if pictures else 0.15
+  top = height + 1.15 if pictures else 0.15
   figure = figure_lib.Figure(figsize=(11, top + 3.45))
   panels = add_beliefs(figure, trace, top, legend_columns=8)
   for index, moment in enumerate(trace.moments):
     left = 0.65 + index * pitch
     axes = style.add_axes(figure, left, 0.5, pitch - 0.08, height)
-    axes.imshow(pictures[index], interpolation="none")
+    axes.imshow(pictures[index])
     axes.set_axis_off()
     event = moment.event.replace("; ", ",\n")
     axes.set_title(f"step {moment.step}\n{event}".strip(), fontsize=9)
+    own, *others = (", ".join(map(str, each)) for each in moment.inventories)
+    held = f"({own}) against ({others[0]})" if len(others) == 1 else f"({own})"
+    below = (0.5, -0.22 / height)
+    axes.annotate(held, below, xycoords="axes fraction", ha="center", size=9)
     link = patches.ConnectionPatch(
-      (0.5, 0), (moment.step, 1), axes.transAxes, panels[0].transData, lw=0.8
+      (0.5, -0.3 / height),
+      (moment.step, 1),
+      axes.transAxes,
+      panels[0].transData,
+      linewidth=0.8,
     )
     figure.add_artist(link)
     for panel in panels:
@@ -177,10 +185,15 @@ def _episode(number: int, trace: option_profiles.Trace) -> exports.Figure:
   caption = (
     f"One unforced episode against {trace.opponent}, with a return of"
     f" {trace.total_return:+z.1f} (the paper's figure 5). The seed chose it,"
-    " not its outcome. The player is number 0, and acts on p."
+    " not its outcome."
   )
   if trace.q is not None:
-    caption += " q sees what is concealed, and never acts."
-  name = exports.slug(f"episode_{number}_{trace.opponents[-40:]}")
+    caption += " Only p acts, while q sees what is concealed."
+  if pictures:
+    caption += (
+      " The player is the white pointer. Under each map are inventories of"
+      " (rock, paper, scissors), its own first."
+    )
+  name = f"episode_{number}_{exports.slug(trace.opponents[-40:])}"
   title = f"p(z) through an episode against {trace.opponents}"
   return exports.export(figure, name, title, caption, rows)

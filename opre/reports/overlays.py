@@ -31,6 +31,7 @@ _HEADERS = {
   # TensorBoard's export has the columns Wall time, Step and Value.
   "return": ("returns", "mean_return", "reward", "mean_reward", "value"),
 }
+_SUMMARIES = {"curve": ("total",), "seed": ("total", "mean", "average")}
 _ROLES = {name: k for k, names in _HEADERS.items() for name in (k, *names)}
 
 
@@ -65,8 +66,9 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Overlay], list[str]]:
   for row in sheet.rows[sheet.rows.index(header) + 1 :]:
     if row.cells == header.cells:  # Files that were joined end to end.
       continue
-    text = {role: row.text(position) for role, position in roles.items()}
-    steps = _steps(sheet, row, header, roles)
+    text = {k: " ".join(row.text(i).split()) for k, i in roles.items()}
+    _check(sheet, row, header, roles)
+    steps = _steps(sheet, row, roles["steps"])
     extras = _interval(sheet, row, roles)
     for column in columns:
       if row.text(column.position).lower() in ("", "nan", "na", "n/a", "#n/a"):
@@ -131,7 +133,8 @@ def _header(
       return row, roles
   raise errors.UserError(
     f"{sheet.path} needs a header with `steps` and a value, such as"
-    " curve,seed,steps,return,victories."
+    " curve,seed,steps,return, and rows of numbers below it. If it has them,"
+    " make its first line `sep=,` (or its own separator)."
   )
 
 
@@ -160,12 +163,13 @@ def _columns(
   return columns, [f"{pathlib.Path(sheet.path).name}: {verb}: {listed}."]
 
 
-def _steps(
+def _check(
   sheet: spreadsheets.Sheet,
   row: spreadsheets.Row,
   header: spreadsheets.Row,
   roles: Mapping[str, int],
-) -> float:
+) -> None:
+  """Refuses a row that is not one point of one curve."""
   if len(row.cells) > len(header.cells):
     raise sheet.error(
       row,
@@ -175,11 +179,19 @@ def _steps(
     )
   if "curve" in roles and not row.text(roles["curve"]):
     raise sheet.error(row, roles["curve"], "name the curve on every row.")
-  steps = sheet.number(row, roles["steps"])
+  for role in roles.keys() & _SUMMARIES:
+    if row.text(roles[role]).lower() in _SUMMARIES[role]:
+      raise sheet.error(row, roles[role], "remove this row of summaries.")
+
+
+def _steps(
+  sheet: spreadsheets.Sheet, row: spreadsheets.Row, position: int
+) -> float:
+  steps = sheet.number(row, position)
   if not 0 <= steps <= 1e15 or steps % 1:
     raise sheet.error(
       row,
-      roles["steps"],
+      position,
       f"steps are whole numbers from 0 to 1e15, not {steps:g}. Give them in"
       " full, as 1500000 or 1.5e6.",
     )

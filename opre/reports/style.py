@@ -51,10 +51,10 @@ def applied() -> contextlib.AbstractContextManager[None]:
 
 def line(index: int) -> dict[str, Any]:
   """Returns the colour, marker and dashes of a figure's `index`-th curve."""
-  turn, colour = divmod(index, len(COLOURS))
+  turn, marker = divmod(index, len(_MARKERS))
   return {
-    "color": COLOURS[colour],
-    "marker": _MARKERS[index % len(_MARKERS)],
+    "color": COLOURS[index % len(COLOURS)],
+    "marker": _MARKERS[marker],
     "linestyle": _DASHES[turn % len(_DASHES)],
   }
 
@@ -109,5 +109,5 @@ def count(steps: float) -> str:
   """Returns a number of steps such as 2.5M."""
   for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
     if abs(steps) >= size:
-      return f"{steps / size:.4g}{unit}"
+      return f"{round(steps / size, 2):g}{unit}"
   return f"{steps:g}"
