@@ -20,6 +20,12 @@ Resources = Mapping[str, float]
 _CONNECT_SECONDS = 10
 _SMALLEST_STORE = 80 * 2**20  # Nothing of ours goes through the object store.
 _TOKEN = 0.001  # Of a role's resource: it picks the machine and limits nothing.
+# Ray's defaults starve its workers on a busy machine, and then give them up.
+PATIENT = {
+  "RAY_worker_niceness": "0",
+  "RAY_agent_register_timeout_ms": "600000",
+  "RAY_worker_register_timeout_seconds": "600",
+}
 
 
 def named() -> str | None:
@@ -56,13 +62,14 @@ def loopback_variables(home: pathlib.Path) -> dict[str, str]:
 
   Otherwise it finds its own address by way of a public one, and asks cloud
   metadata addresses where it runs, unless its home holds a cluster's config.
+  A cluster that `ray.init` did not start also reports that reporting is off.
   """
   (home / "ray_bootstrap_config.yaml").write_text("{}")
   return {
     "HOME": str(home),
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # No URL, so no request is made.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_worker_niceness": "0",
   }
 
 
@@ -76,7 +83,7 @@ def prepared() -> Iterator[dict[str, Any]]:
       yield {"address": address}
     return
   with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-    variables |= loopback_variables(pathlib.Path(home))
+    variables |= PATIENT | loopback_variables(pathlib.Path(home))
     with environment.changed(variables):
       yield {
         "address": "local",

@@ -23,7 +23,7 @@ _SHARED_BYTES = 500e6
 _ROW_BYTES = (
   21  # An unroll's step type, reward, discount, actions and log_prob.
 )
-_MAX_ITEM_BYTES = 290e6  # Reverb's server refuses a message past 300 MB.
+_MAX_ITEM_BYTES = 2e9  # Reverb sends protocol buffers, which end at 2 GiB.
 
 
 def limit() -> int:

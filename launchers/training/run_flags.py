@@ -70,8 +70,9 @@ def load(
   typed |= values_lib.assignments(values.set)
   preset = str(typed.get("preset", in_file.get("preset", config.Run().preset)))
   if preset not in presets.PRESETS:
-    source = "preset" if "preset" in typed else f"preset in {values.config}"
-    raise errors.unknown(source, preset, presets.PRESETS)
+    source = "" if "preset" in typed else f"{values.config}: "
+    unknown = errors.unknown("preset", preset, presets.PRESETS)
+    raise errors.UserError(f"{source}{unknown}")
   run = changed(config.Run(preset=preset), presets.PRESETS[preset])
   if {**(defaults or {}), **in_file, **typed}.get(
     "opponents", "self"
