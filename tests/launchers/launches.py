@@ -103,7 +103,7 @@ class Launch:
 
   def processes(self):
     """Returns its living processes, orphans included."""
-    # Ray's workers write a title over their environment, so ancestry counts too.
+    # Ray's workers overwrite their environment, so ancestry counts too.
     with contextlib.suppress(psutil.Error):
       if self._root.is_running():
         self._seen.update(self._root.children(recursive=True))
