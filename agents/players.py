@@ -1,7 +1,8 @@
 """Turns the names that users type into players. No TensorFlow.
 
 A list is comma-separated. An item of the form `key=value` is an argument of the
-player before it: `my_module:MyPolicy,checkpoint=best.pt,random`.
+player before it: `my_module:MyPolicy,checkpoint=best.pt,random`. A comma inside
+square brackets or double quotes does not separate.
 """
 
 from collections.abc import Mapping
@@ -25,6 +26,7 @@ from opre.networks import forward as forward_lib
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots
 
+_ITEM = re.compile(r'(?:"[^"]*"|\[[^][]*\]|[^,])+')
 _ARGUMENT = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
 
 
@@ -47,8 +49,11 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
   Raises:
     UserError: A player is unknown, damaged or made for another game.
   """
+  if "\0" in text:
+    raise errors.UserError(f"Remove the null character from {text!r:.60}.")
   items: list[tuple[str, dict[str, Any]]] = []
-  for item in filter(None, (part.strip() for part in text.split(","))):
+  parts = [text] if os.path.exists(text) else _ITEM.findall(text)
+  for item in filter(None, map(str.strip, parts)):
     argument = _ARGUMENT.fullmatch(item)
     if argument and items and not os.path.exists(item):
       items[-1][1][argument[1]] = values.parse(argument[2].strip())
@@ -139,14 +144,15 @@ def from_snapshot(
   given = settings.updated(_SnapshotArguments(), arguments)
   snapshot = snapshots.load(path, spec)
   header = snapshot.header
-  if header.own_network and given.agent is None:
+  agent = table.get(given.agent) if given.agent else table.Agent(header.heads)
+  if header.own_network and agent.network is None:
     raise errors.UserError(
       f"{path} has the network of {header.agent}, which is not imported unless "
       f"you name it: {name},agent={header.agent}"
     )
   try:
     forward = make_forward(
-      table.get(given.agent) if given.agent else table.Agent(header.heads),
+      agent,
       architecture_lib.Architecture(spec, header.network, header.heads),
       snapshot.weights,
     )

@@ -9,6 +9,8 @@ _Points = tuple[tuple[float, float], ...]
 
 
 def _checked(value: Any, parse: pydantic.ValidatorFunctionWrapHandler) -> Any:
+  if isinstance(value, bool):
+    raise ValueError("give a number")
   try:
     schedule = parse(value)
   except pydantic.ValidationError:

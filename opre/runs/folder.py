@@ -11,6 +11,7 @@ members/<n>/events/             for TensorBoard
 from collections.abc import Iterator
 import contextlib
 import json
+import operator
 import os
 import pathlib
 from typing import Any
@@ -119,7 +120,7 @@ class Folder:
       archives.check_version(
         self._config, values.pop("format_version"), _VERSION
       )
-      starts = int(values.pop("starts"))
+      starts = operator.index(values.pop("starts"))
       return config_lib.Run(**values), starts
     except errors.UserError:
       raise

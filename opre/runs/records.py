@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 import json
+import operator
 import os
 import pathlib
 from typing import Any
@@ -26,7 +27,8 @@ def read(path: pathlib.Path) -> list[Record]:
   """Returns every whole line, so it is safe on a file being written."""
   if not path.exists():
     return []
-  return [_parse(path, line) for line in path.read_bytes().split(b"\n")[:-1]]
+  lines = path.read_bytes().split(b"\n")[:-1]
+  return [_parse(path, line) for line in lines if line.strip()]
 
 
 def last(path: pathlib.Path) -> Record | None:
@@ -35,8 +37,8 @@ def last(path: pathlib.Path) -> Record | None:
     return None
   with path.open("rb") as file:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-    lines = file.read().rsplit(b"\n", 2)[:-1]
-  return _parse(path, lines[-1]) if lines else None
+    whole = file.read().rpartition(b"\n")[0].rstrip()
+  return _parse(path, whole.rpartition(b"\n")[2]) if whole else None
 
 
 def cut(path: pathlib.Path, steps: int) -> None:
@@ -48,7 +50,7 @@ def cut(path: pathlib.Path, steps: int) -> None:
 def _parse(path: pathlib.Path, line: bytes) -> Record:
   try:
     record = json.loads(line)
-    record["steps"]
+    operator.index(record["steps"])
   except (ValueError, TypeError, KeyError):
     raise errors.UserError(
       f"{path} has a damaged line, {line[:40]!r}. Delete that line."
