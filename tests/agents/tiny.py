@@ -44,6 +44,7 @@ _RUN = config.Run(
     learning_rate=0.01,
     max_gradient_norm=1.0,
     queue_size=2,
+    xla=False,  # Compiling takes seconds.
   ),
   acting=config.Acting(
     batches=2, hold_option=False, past_share=0.0, past_after=0

@@ -49,7 +49,7 @@ def _worked_example(agent):
 
 
 class WorkedExampleTest(parameterized.TestCase):
-  """q = (.9, .1), p = (.5, .5), eta = (.8, .1, .1), (.1, .1, .8), c = (1, -1)."""
+  """Two options and three actions, small enough to work out by hand."""
 
   def test_equations_1_to_3(self):
     x = _worked_example("opre")

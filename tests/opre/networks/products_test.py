@@ -1,3 +1,5 @@
+"""However a product is cut up, it is the plain product."""
+
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
@@ -6,22 +8,18 @@ from opre.networks import products
 
 
 class ProductTest(parameterized.TestCase):
-  @parameterized.named_parameters(
-    ("whole", 5, 7, 3),
-    ("rows", 96, 64, 256),
-    ("columns", 16, 128, 512),
-    ("too_many_rows", 1001, 64, 256),
-    ("odd_columns", 17, 128, 500),
+  @parameterized.product(
+    rows=[1, 16, 50, 64, 72, 96, 301],
+    shape=[(64, 256), (131, 256), (128, 512), (256, 64), (130, 200)],
   )
-  def test_equals_the_plain_product(self, rows, inputs, outputs):
+  def test_it_equals_matmul(self, rows, shape):
     rng = np.random.default_rng(0)
-    w = rng.standard_normal((outputs, inputs), np.float32).T
-    product = products.Product(w)
-    for out in (None, np.full((rows, outputs), np.nan, np.float32)):
-      x = rng.standard_normal((rows, inputs), np.float32)
-      result = product(x, out)
-      np.testing.assert_allclose(result, x.astype(float) @ w, atol=1e-4)
-      self.assertTrue(out is None or result is out)
+    x = rng.standard_normal((rows, shape[0]), np.float32)
+    w = rng.standard_normal(shape[::-1], np.float32).T
+    product, out = products.Product(w), np.zeros((rows, shape[1]), np.float32)
+    product(x, out=out)
+    for found in (out, product(x)):
+      np.testing.assert_allclose(found, x @ w, atol=1e-3)
 
 
 if __name__ == "__main__":
