@@ -73,21 +73,19 @@ class Behaviour:
     first = np.asarray(first, bool)
     previous_action = np.where(first, np.int32(-1), state.action)
     logits, core = self.forward(observation, previous_action, first, state.core)
-    rows, num_options, num_actions = logits.eta.shape
-    p = kernels.softmax(logits.p)
-    eta, weights, noise = logits.eta, p, state.noise
+    p, eta, noise = kernels.softmax(logits.p), logits.eta, state.noise
+    scores = p[:0]  # None: mix the options by p.
     if self._option is not None:
-      eta, weights = eta[:, [self._option]], np.ones((rows, 1), np.float32)
-    elif self._hold_option and num_options > 1:
-      noise = noise.copy()
-      noise[first] = rng.gumbel(size=(np.count_nonzero(first), num_options))
-      held = np.argmax(logits.p + noise, axis=1)
-      eta = eta[np.arange(rows), held, None]
-      weights = np.ones((rows, 1), np.float32)
+      scores = np.zeros_like(p)
+      scores[:, self._option] = 1
+    elif self._hold_option and p.shape[1] > 1:
+      if starting := np.count_nonzero(first):
+        noise = noise.copy()
+        noise[first] = rng.gumbel(size=(starting, p.shape[1]))
+      scores = logits.p + noise
     if (mask := observation.get(game.ACTION_MASK)) is not None:
       eta = np.where(mask[:, None], eta, np.float32(-1e9))
-    eta = kernels.softmax(np.ascontiguousarray(eta).reshape(-1, num_actions))
-    action, probability = kernels.sample(
-      weights, eta.reshape(rows, -1, num_actions), rng.random(rows)
+    action, log_prob = kernels.choose(
+      p, scores, np.ascontiguousarray(eta), rng.random(len(p))
     )
-    return action, State(core, noise, action, np.log(probability), p)
+    return action, State(core, noise, action, log_prob, p)

@@ -42,6 +42,7 @@ def _configure(threads: int, gpus: Sequence[Any]) -> None:
   import tensorflow as tf
 
   threadpoolctl.threadpool_limits(1)
+  tf.get_logger().setLevel("ERROR")  # Each inline learner traces anew.
   # An earlier inline run, or the caller, may have started TensorFlow already.
   with contextlib.suppress(RuntimeError):
     tf.config.threading.set_intra_op_parallelism_threads(threads)

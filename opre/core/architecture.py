@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 import dataclasses
+import functools
 import math
 from typing import Literal
 
@@ -55,7 +56,7 @@ class Input:
   low: int = 0
   depth: int = 0
 
-  @property
+  @functools.cached_property
   def size(self) -> int:
     return math.prod(self.shape)
 

@@ -101,7 +101,7 @@ def checked_actions(
     raise errors.UserError(
       f"{source}: actions must have shape {shape}, not {array.shape}."
     )
-  if array.size and not 0 <= array.min() <= array.max() < num_actions:
+  if np.count_nonzero(array.astype(np.uint64) >= num_actions):  # Or negative.
     bad = array.min() if array.min() < 0 else array.max()
     raise errors.UserError(
       f"{source}: action {bad} is out of range; use 0 to {num_actions - 1}."

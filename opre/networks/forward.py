@@ -74,11 +74,6 @@ def _convolve(x: np.ndarray, w: np.ndarray, stride: int) -> np.ndarray:
   return np.tensordot(windows[:, ::stride, ::stride], w, ([4, 5, 3], [0, 1, 2]))
 
 
-def _shares(counts: np.ndarray) -> np.ndarray:
-  total = np.abs(counts) @ np.ones((counts.shape[1], 1), np.float32)
-  return counts / np.maximum(total, 1)
-
-
 class _Encoder:
   """The features of one input. Mirrors `encoders.Encoder`."""
 
@@ -133,10 +128,9 @@ class _Encoder:
       for w, b, stride in self._layers:
         x = np.maximum(_convolve(x, w, stride) + b, 0)
     x = x.reshape(rows, -1)
-    if self.item.kind != "counts":
-      return x
-    logs = np.copysign(np.log1p(np.abs(x)), x)
-    return np.concatenate([logs, _shares(x)], 1) if self._has_shares else logs
+    if self.item.kind == "counts":
+      return kernels.count_features(x, self._has_shares)
+    return x
 
 
 class _Torso:
@@ -231,9 +225,11 @@ class NumpyForward:
     x, features = self._torso(inputs)
     shares = [features[item.name][:, item.size :] for item in self._shared]
     x = np.concatenate([x, *shares, state[0]], axis=1)
-    cell = np.array(state[1], np.float32).reshape(state[0].shape)
-    x[first, -cell.shape[1] :] = cell[first] = 0
-    hidden, next_cell = np.empty((2, *cell.shape), np.float32)
+    cell = state[1].reshape(state[0].shape)
+    if len(starting := first.nonzero()[0]):
+      cell = cell.copy()
+      x[starting, -cell.shape[1] :] = cell[starting] = 0
+    hidden, next_cell = np.empty_like(cell), np.empty_like(cell)
     kernels.lstm_step(self._gates(x), self._lstm_b, cell, hidden, next_cell)
     return self._logits(hidden), (hidden, next_cell)
 

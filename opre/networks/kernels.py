@@ -51,6 +51,21 @@ def add_rows(out: np.ndarray, table: np.ndarray, codes: np.ndarray) -> None:
 
 
 @_kernel
+def count_features(counts: np.ndarray, with_shares: bool) -> np.ndarray:
+  """Returns the signed logarithms of counts [N, C], then perhaps the shares."""
+  rows, size = counts.shape
+  out = np.empty((rows, 2 * size if with_shares else size), np.float32)
+  for n in range(rows):
+    total = _f32(0)
+    for c in range(size):
+      total += abs(counts[n, c])
+      out[n, c] = np.copysign(np.log1p(abs(counts[n, c])), counts[n, c])
+    for c in range(out.shape[1] - size):
+      out[n, size + c] = counts[n, c] / max(total, _ONE)
+  return out
+
+
+@_kernel
 def bias_relu(x: np.ndarray, bias: np.ndarray) -> None:
   """Replaces x [N, U] with relu(x + bias)."""
   for n in range(x.shape[0]):
@@ -146,26 +161,44 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 
 @_kernel
-def sample(
-  weights: np.ndarray, eta: np.ndarray, luck: np.ndarray
+def choose(
+  weights: np.ndarray,
+  scores: np.ndarray,
+  eta: np.ndarray,
+  luck: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-  """Samples from the mixture of eta [N, K, A] by weights [N, K].
+  """Samples an action for each of N rows.
+
+  Args:
+    weights: [N, K], by which the options are mixed.
+    scores: [N, K] to act by the option that scores highest instead, or [0, K].
+    eta: [N, K, A], the options' logits.
+    luck: [N], uniform numbers.
 
   Returns:
-    The actions [N], and the mixture's probability of each.
+    The actions [N], and the log of the probability that each had.
   """
   rows, num_options, num_actions = eta.shape
+  if len(scores):
+    held = np.empty((rows, 1, num_actions), np.float32)
+    for n in range(rows):
+      k = np.argmax(scores[n])
+      for a in range(num_actions):
+        held[n, 0, a] = eta[n, k, a]
+    eta, weights, num_options = held, np.ones((rows, 1), np.float32), 1
+  probs = softmax(eta.reshape(-1, num_actions))
   actions = np.zeros(rows, np.int32)
-  probability = np.zeros(rows, np.float32)
+  log_prob = np.zeros(rows, np.float32)
   for n in range(rows):
-    left = luck[n]
+    left, chosen = luck[n], _f32(0)
     for a in range(num_actions):
       mixed = _f32(0)
       for k in range(num_options):
-        mixed += weights[n, k] * eta[n, k, a]
+        mixed += weights[n, k] * probs[n * num_options + k, a]
       if mixed > 1e-30:  # A masked action is never taken, even by rounding.
-        actions[n], probability[n] = a, mixed
+        actions[n], chosen = a, mixed
         left -= mixed
         if left < 0:
           break
-  return actions, probability
+    log_prob[n] = np.log(chosen)
+  return actions, log_prob

@@ -5,7 +5,6 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-import tree
 
 from opre.core import errors
 from opre.core import game
@@ -58,11 +57,26 @@ def by_seat(array: np.ndarray, place: np.ndarray) -> np.ndarray:
   return array.reshape(rows, *array.shape[2:]).take(place, axis=0)
 
 
+def _take(state: policy.State, rows: np.ndarray) -> policy.State:
+  if not isinstance(state, tuple):
+    return state.take(rows, 0)
+  return tuple.__new__(type(state), [_take(part, rows) for part in state])
+
+
+def _put(state: policy.State, rows: np.ndarray, new: policy.State) -> None:
+  if isinstance(state, tuple):
+    for part, new_part in zip(state, new, strict=True):
+      _put(part, rows, new_part)
+  else:
+    state[rows] = new
+
+
 class Block:
   """A player's fixed run of seats, and its recurrent state for them.
 
   A policy is called with the same rows every time, unless it declares
-  `takes_any_rows = True`: then seats that wait may be left out.
+  `takes_any_rows = True`: then seats that wait may be left out, and its state
+  must be arrays in nested tuples.
   """
 
   def __init__(self, player: policy.Player, num_seats: int):
@@ -84,22 +98,20 @@ class Block:
   ) -> np.ndarray:
     """Returns an action for each seat."""
     first = step_type == game.FIRST
-    acting = np.flatnonzero(step_type <= game.MID)
+    acting = (step_type <= game.MID).nonzero()[0]
     actions = np.zeros(self.num_seats, np.int32)
     if not len(acting):
       return actions
     compact = getattr(self.player.policy, "takes_any_rows", False)
     if compact and len(acting) < 0.8 * self.num_seats:
-      leaves = tree.flatten(self.state)
       actions[acting], state = self._step(
-        {name: array[acting] for name, array in observation.items()},
+        {name: array.take(acting, 0) for name, array in observation.items()},
         first[acting],
-        tree.unflatten_as(self.state, [leaf[acting] for leaf in leaves]),
+        _take(self.state, acting),
         num_actions,
         rng,
       )
-      for leaf, rows in zip(leaves, tree.flatten(state), strict=True):
-        leaf[acting] = rows
+      _put(self.state, acting, state)
     else:
       actions[:], self.state = self._step(
         observation, first, self.state, num_actions, rng
