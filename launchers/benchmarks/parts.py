@@ -26,7 +26,8 @@ Jobs = Iterator[tuple[str, Callable[[], Samples]]]
 
 NUM_GAMES = 1024
 # The seats that act at once in the training comparison, for every trainer.
-SEATS = 256
+# With fewer, the peers lose time to their overhead on each call.
+SEATS = 768
 _BATCHES = SEATS // task.BATCH_SIZE
 BASELINE = {
   "agent": "baseline",

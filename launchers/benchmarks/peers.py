@@ -78,6 +78,9 @@ class Peer:
       "NUMBA_CACHE_DIR": str(cache),
       "TMPDIR": str(cache),
       "OMP_NUM_THREADS": "1",
+      # glibc keeps freed arrays for the next update, as it does for our nodes.
+      "MALLOC_MMAP_THRESHOLD_": str(2**25),
+      "MALLOC_TRIM_THRESHOLD_": str(2**28),
       "WANDB_MODE": "disabled",
       "HF_HUB_OFFLINE": "1",
     }

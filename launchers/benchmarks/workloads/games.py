@@ -24,7 +24,7 @@ def main(progress: progress_lib.Progress, name: str, num_games: int) -> None:
   spec = env.action_spec()
   actions = itertools.cycle(
     np.random.default_rng(0).integers(
-      spec.maximum + 1, size=(_ROWS, *spec.shape), dtype=spec.dtype
+      spec.maximum + 1, size=(_ROWS, *spec.shape), dtype=np.int8
     )
   )
   env.reset()
