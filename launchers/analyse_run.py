@@ -110,7 +110,9 @@ def _table(analysis: option_profiles.Analysis) -> str:
   widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
   align = [str.ljust] * 2 + [str.rjust] * len(measures)
   body = (
-    "  ".join(f(*cell) for f, *cell in zip(align, line, widths, strict=True))
+    "  ".join(
+      f(cell, n) for f, cell, n in zip(align, line, widths, strict=True)
+    )
     for line in lines
   )
   title = (

@@ -43,7 +43,7 @@ def gif(
     return image
 
   # With one palette, only the pixels that change are stored.
-  samples = [frame(step) for step in np.linspace(0, length, 5, dtype=int)]
+  samples = [np.array(frame(length * part // 4)) for part in range(5)]
   palette = Image.fromarray(np.vstack(samples)).quantize(
     255, Image.Quantize.MAXCOVERAGE, kmeans=1
   )

@@ -89,8 +89,8 @@ def _comparison(
   notes = []
   seeds: dict[str, dict[int, sources.Run]] = collections.defaultdict(dict)
   for run in sorted(runs, key=lambda run: -run.steps):
-    group = seeds[json.dumps(_settings(run.config), sort_keys=True)]
-    if (first := group.setdefault(run.config.seed, run)) is not run:
+    by_seed = seeds[json.dumps(_settings(run.config), sort_keys=True)]
+    if (first := by_seed.setdefault(run.config.seed, run)) is not run:
       notes.append(
         f"Left out: {run.name} has the settings and seed of {first.name}, and"
         " so is not an independent run."

@@ -37,6 +37,7 @@ def draw(
     axes.xaxis.set_major_formatter(lambda steps, _: style.count(steps))
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid()
+    caveats = [*_caveats(lines), *_zoom(axes, lines)]
     room = round(width * 11)
     labels = [style.label(line.label, room, 3) for line in lines]
     figure.legend(
@@ -56,7 +57,7 @@ def draw(
       for steps, *values, runs in table.tolist():
         count = int(runs) if runs > 0 else None
         rows.append([label, int(steps), *values, count])
-    caption = " ".join([quantity.meaning, *_caveats(lines)]).strip()
+    caption = " ".join([quantity.meaning, *caveats]).strip()
     name = exports.slug(quantity.name)
     return exports.export(figure, name, quantity.title, caption, rows)
 
@@ -69,21 +70,25 @@ def _plot(axes: axes_lib.Axes, line: Line) -> lines_lib.Line2D:
     )
   if len(curve.steps) == 1:
     axes.vlines(curve.steps, curve.low, curve.high, color=look["color"])
-  fewer = curve.runs < curve.runs.max()
-  if fewer.any():
-    axes.plot(curve.steps, curve.mean, color=look["color"], linewidth=0.7)
+  look |= {"markersize": 4.5, "markeredgecolor": "#333", "markeredgewidth": 0.4}
+  full = np.where(curve.runs < curve.runs.max(), np.nan, curve.mean)
+  axes.plot(curve.steps, full, linewidth=1.7, **look)[0].set_marker("")
   every = max(1, len(curve.steps) // 6)
-  (handle,) = axes.plot(
-    curve.steps,
-    np.where(fewer, np.nan, curve.mean),
-    linewidth=1.7,
-    markersize=4.5,
-    markeredgecolor="#333333",
-    markeredgewidth=0.4,
-    markevery=(line.look % every, every),
-    **look,
-  )
-  return handle
+  marks = (line.look % every, every)
+  thin = "" if np.isfinite(full).all() else "-"
+  (marked,) = axes.plot(curve.steps, curve.mean, markevery=marks, **look)
+  marked.set(linestyle=thin, linewidth=0.7)
+  return lines_lib.Line2D([], [], linewidth=1.7, **look)
+
+
+def _zoom(axes: axes_lib.Axes, lines: Sequence[Line]) -> list[str]:
+  """Stops the wide bands of two or three runs from flattening the means."""
+  means = np.concatenate([line.curve.mean for line in lines])
+  (bottom, top), span = axes.get_ylim(), np.ptp(means)
+  if not 0 < 3 * span < top - bottom:
+    return []
+  axes.set_ylim(max(bottom, means.min() - span), min(top, means.max() + span))
+  return ["Wide bands run off the axes."]
 
 
 def _caveats(lines: Sequence[Line]) -> list[str]:

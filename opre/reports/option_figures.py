@@ -66,12 +66,17 @@ def _profiles(analysis: option_profiles.Analysis) -> exports.Figure:
     image = axes.imshow(shades[index], "cividis", vmin=0, vmax=1, aspect="auto")
     image.set_interpolation("none")
     style.write_cells(image, means[index])
-    axes.set_title(policy, loc="left", fontweight="bold", pad=4)
+    axes.set_title(policy, loc="left", fontweight="bold", pad=4, y=1)
     axes.set(xticks=[], yticks=[], frame_on=False)
     axes.tick_params(length=0)
     if column == 0:
       axes.set_yticks(range(len(groups)), [style.label(g, 24) for g in groups])
       axes.set_ylabel("Opponent")
+    if row == 0 and rows > 3:  # The labels at the bottom are far away.
+      above = axes.secondary_xaxis(1 + 0.22 / height)
+      above.set_xticks(range(len(names)), names, rotation=40, ha="left")
+      above.tick_params(length=0)
+      above.spines[:].set_visible(False)
     if index + columns >= len(policies):
       axes.set_xticks(
         range(len(names)),
@@ -181,7 +186,8 @@ def _episode(number: int, trace: option_profiles.Trace) -> exports.Figure:
   beliefs = {"p": trace.p} | ({} if trace.q is None else {"q": trace.q})
   header = [f"{name}_{k}" for name in beliefs for k in range(len(trace.p[0]))]
   values = np.hstack(list(beliefs.values())).tolist()
-  rows = [["step", *header], *([t, *row] for t, row in enumerate(values))]
+  rows: list[list] = [["step", *header]]
+  rows += ([step, *row] for step, row in enumerate(values))
   caption = (
     f"One unforced episode against {trace.opponent}, with a return of"
     f" {trace.total_return:+z.1f} (the paper's figure 5). The seed chose it,"

@@ -30,7 +30,7 @@ def write(
     exports.slug(f"{number}-{section.title[:50]}"): section
     for number, section in enumerate(sections, start=1)
   }
-  content = {}
+  content: dict[str, bytes] = {}
   for name, section in named.items():
     for figure in (*section.figures, *section.diagnostics):
       content |= figure.files(f"{name}-")

@@ -134,7 +134,8 @@ def _estimate(curve: curves.Curve) -> str:
 def _plus_minus(value: float, reach: float | None) -> str:
   if reach is None or np.isnan(reach):
     return style.number(value)
-  return f"{style.number(value)}\xa0±\xa0{style.number(reach)}"
+  digits = 1 if reach >= 1 else 2
+  return f"{value:z.{digits}f}\xa0±\xa0{reach:.{digits}f}"
 
 
 def _folders(groups: Sequence[comparisons.Group]) -> Table:

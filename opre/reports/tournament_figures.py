@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 import itertools
+import os
 from typing import NamedTuple
 
 from matplotlib import axes as axes_lib
@@ -14,6 +15,7 @@ from opre.reports import exports
 from opre.reports import style
 
 _MAX_NAMES = 40  # On one axis.
+_LABEL_WIDTH = 40
 _MAX_WRITTEN = 14  # The side of a table whose cells show their numbers.
 _BOOTSTRAP = "Lines are 95% intervals from {} bootstrap draws."
 
@@ -99,10 +101,23 @@ def _heat_map(
   return figure, axes
 
 
+def _short(names: Sequence[str]) -> list[str]:
+  """Drops the folders that all paths share, so that what differs has room."""
+  paths = [name.replace("/members/", " #") for name in names]
+  shared = os.path.commonprefix([path for path in paths if "/" in path])
+  shared = shared[: shared.rfind("/") + 1]
+  # A shipped set's name, as in holdout/rock_0, is worth its few letters.
+  fits = max(map(len, paths)) <= _LABEL_WIDTH
+  return [
+    style.label(path if fits else path.removeprefix(shared), _LABEL_WIDTH)
+    for path in paths
+  ]
+
+
 def _name_ticks(
   axes: axes_lib.Axes, positions: Sequence[float], names: Sequence[str]
 ) -> None:
-  labels = [style.label(name) for name in names]
+  labels = _short(names)
   axes.set_xticks(
     positions, labels, rotation=50, rotation_mode="anchor", ha="right"
   )
@@ -176,7 +191,7 @@ def _bars(bars: Sequence[_Bar], measure: str, kind: str) -> figure_lib.Figure:
   for index, bar in enumerate(bars):
     if bar.interval:
       axes.plot(bar.interval, [index] * 2, "k|-", linewidth=1, markersize=5)
-  axes.set_yticks(range(len(bars)), [style.label(b.name, 28) for b in bars])
+  axes.set_yticks(range(len(bars)), _short([bar.name for bar in bars]))
   axes.set(xlabel=measure, ylabel=kind, ylim=(len(bars) - 0.3, -0.7))
   axes.set_xlim(left=0)
   axes.tick_params(axis="y", length=0, labelsize=8.5)
