@@ -43,7 +43,7 @@ def score(
 
   def figures(indices: Sequence[int]) -> dict[str, Any]:
     rows = np.isin(results.opponent, indices)
-    return _figures(results._make(column[rows] for column in results), spec)
+    return _figures(episodes_lib.Results(*(c[rows] for c in results)), spec)
 
   resources: dict[str, list[int]] = {}
   for index, opponent in enumerate(opponents):
@@ -75,7 +75,7 @@ def _figures(
   results: episodes_lib.Results, spec: game_lib.GameSpec
 ) -> dict[str, Any]:
   returns = results.returns
-  figures = {
+  figures: dict[str, Any] = {
     "episodes": len(returns),
     "mean_return": float(returns.mean()),
     "return_ci95": intervals.student(returns),

@@ -33,4 +33,5 @@ def at(schedule: Schedule, steps: int) -> float:
   """Returns a schedule's value once a member has learned from `steps`."""
   if not isinstance(schedule, tuple):
     return schedule
-  return float(np.interp(steps, *zip(*schedule, strict=True)))
+  knots, values = zip(*schedule, strict=True)
+  return float(np.interp(steps, knots, values))

@@ -132,7 +132,7 @@ class Folder:
 
 def _flat(run: config_lib.Run) -> dict[str, Any]:
   """Returns every setting by the name that users type."""
-  flat = {}
+  flat: dict[str, Any] = {}
   for name, value in settings.to_json(run).items():
     if isinstance(value, dict):
       section = "game" if name == "rules" else name
