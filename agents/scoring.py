@@ -25,8 +25,8 @@ def score(
   """Plays the episodes, and returns the figures as JSON values.
 
   An episode is a win if the player's return is positive, a loss if it is
-  negative, and otherwise a draw. Rates are over all episodes. Several `players`,
-  such as the members of a run, share the episodes evenly.
+  negative, and otherwise a draw. Rates are over all episodes. Several
+  `players`, such as the members of a run, share the episodes evenly.
   """
   spec = game.spec
   each = [
