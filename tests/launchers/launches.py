@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 
+import numpy as np
 import psutil
 
 from opre.runs import checkpoints
@@ -53,14 +54,18 @@ def wait_until(condition, what, seconds=TIMEOUT):
   while not (result := condition()):
     if time.monotonic() > deadline:
       raise AssertionError(f"Gave up waiting for {what}.")
-    time.sleep(0.2)
+    time.sleep(0.4)
   return result
 
 
 def saved_steps(folder, size):
   """Returns the steps in each member's checkpoint."""
-  states = [checkpoints.load(folder.member(n)) for n in range(size)]
-  return [int(state["steps"]) if state else 0 for state in states]
+  steps = [0] * size
+  for index in range(size):
+    path = folder.member(index).checkpoint
+    with contextlib.suppress(FileNotFoundError), np.load(path) as arrays:
+      steps[index] = int(arrays["steps"])
+  return steps
 
 
 def check_metrics(test, folder):
