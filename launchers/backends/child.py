@@ -1,5 +1,6 @@
 """The life of one node in a process of its own."""
 
+import dataclasses
 import faulthandler
 import fcntl
 import multiprocessing
@@ -55,8 +56,11 @@ def main(
 
 def _work(job: supervisor.Job, launcher: connection.Connection) -> NoReturn:
   try:
-    worker = pickle.loads(job.build)(job.placement)
-    launcher.send(("ready", getattr(worker, "address", None)))
+    # Addresses travel pickled, or the launcher would load TensorFlow for them.
+    addresses = tuple(map(pickle.loads, job.placement.addresses))
+    placement = dataclasses.replace(job.placement, addresses=addresses)
+    worker = pickle.loads(job.build)(placement)
+    launcher.send(("ready", pickle.dumps(getattr(worker, "address", None))))
     _step_until_told(worker, launcher)
     worker.close()
     launcher.send(("closed", None))

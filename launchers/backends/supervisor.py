@@ -3,7 +3,7 @@
 A node sends (kind, content) messages:
 
   alive, worked    about once a second; `worked` if a step had work to do
-  ready            it is built; the content is its address
+  ready            it is built; the content is its address, pickled
   finished         its work is done, though it is still stepped
   closed           it was told to stop, and has saved
   mistake, failed  it raised; the content is the error to show
