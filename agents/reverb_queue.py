@@ -163,7 +163,7 @@ def _unpack(packed: np.ndarray) -> queues.Variables:
   variables: dict[str, dict[str, np.ndarray]] = {}
   offset = 0
   for group, name, dtype, shape in json.loads(layout):
-    array = np.ndarray(shape, dtype, data, offset)
+    array: np.ndarray = np.ndarray(shape, dtype, data, offset)
     variables.setdefault(group, {})[name] = array
     offset += array.nbytes
   return variables

@@ -83,7 +83,8 @@ class _Remote:
     import ray
 
     self._name, self._options, self._monitor = job.name, options, monitor
-    self._host: Any = ray.remote(_Host).options(**options).remote()
+    remote_class: Any = ray.remote(_Host)
+    self._host = remote_class.options(**options).remote()
     self._reply = self._host.start.remote(job, surroundings)
     self._is_placed = False
     self._say_at = time.monotonic() + _QUEUED_SECONDS

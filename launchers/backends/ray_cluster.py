@@ -103,7 +103,7 @@ def requests(
   are too few of either, they ask for equal shares. If some machines have the
   resource `opre_<role>`, that role runs only on those.
   """
-  roles = [node.role for node in program.nodes]
+  roles: list[str] = [node.role for node in program.nodes]
   options: dict[str, dict[str, Any]] = {role: {} for role in roles}
   pools = {}
   for role, asked in options.items():

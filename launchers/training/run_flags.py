@@ -63,7 +63,7 @@ def load(
   typed = {
     name: values[name].value
     if name in _TEXT
-    else values_lib.parse(values[name].value)
+    else values_lib.parse(str(values[name].value))
     for name in _HELP
     if name in values and values[name].present
   }
@@ -101,7 +101,7 @@ def _check_names(
 
 def changed(run: config.Run, changes: Mapping[str, Any]) -> config.Run:
   """As `settings.updated`, with the game's rules under `game.`."""
-  renamed = {}
+  renamed: dict[str, Any] = {}
   for name, value in changes.items():
     if name == "game" and isinstance(value, Mapping):
       renamed |= {f"rules.{key}": item for key, item in value.items()}
