@@ -57,7 +57,7 @@ def _load(values: flags.FlagValues, changes: Mapping[str, Any]) -> config.Run:
   first = [name for name in ("preset", "opponents") if name in changes]
   if first:
     values = copy.deepcopy(values)
-    values.set = [*values.set, *(f"{name}={changes[name]}" for name in first)]
+    values["set"].value = values.set + [f"{n}={changes[n]}" for n in first]
   return run_flags.changed(run_flags.load(values), changes)
 
 
