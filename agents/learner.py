@@ -11,6 +11,7 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.agents import diagnostics
+from opre.agents import graphs
 from opre.agents import table
 from opre.core import architecture as architecture_lib
 from opre.core import config
@@ -83,7 +84,7 @@ class Learner(acme.Learner):
     xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)
     self._differentiate = _traced(self._loss_gradients, xla)
     self._descend = _traced(self._apply_gradients, xla)
-    self._update = _traced(self._backpropagate, xla=False)
+    self._update = graphs.Direct(self._backpropagate)
     self._names: list[str] = []
 
   def step(self) -> None:

@@ -1,8 +1,9 @@
-"""An LSTM's loop over time and its gradient, in NumPy.
+"""An LSTM's loop over time and its gradient, in numba.
 
 On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 """
 
+import numba
 import numpy as np
 
 from opre.networks import kernels
@@ -38,13 +39,8 @@ def forward(
   """
   gates = _empty(*projected.shape)
   outputs, cells = (_empty(*first.shape, len(w_h)) for _ in range(2))
-  product = products.Product(w_h)
-  for t, resets in enumerate(first.any(axis=1)):
-    if resets:
-      hidden, cell = _reset(hidden, first[t]), _reset(cell, first[t])
-    product(hidden, out=gates[t])
-    kernels.lstm_step(gates[t], projected[t], cell, outputs[t], cells[t])
-    hidden, cell = outputs[t], cells[t]
+  given = (projected, products.columns(w_h, len(cell)), first, hidden, cell)
+  _forward(*map(_plain, given), outputs, cells, gates)
   return outputs, cells, gates
 
 
@@ -60,26 +56,75 @@ def backward(
 ) -> tuple[np.ndarray, ...]:
   """Returns the gradients of `forward` for projected, w_h, hidden and cell."""
   d_gates = _empty(*gates.shape)
+  inputs = np.empty_like(outputs)
   d_hidden, d_cell = np.zeros((2, *cell.shape), np.float32)
-  product = products.Product(w_h.T)
-  for t, resets in reversed(list(enumerate(first.any(axis=1)))):
-    before = cells[t - 1] if t else cell
-    if resets:
-      before = _reset(before, first[t])
-    d_hidden += d_outputs[t]
-    kernels.lstm_step_gradient(
-      gates[t], before, cells[t], d_hidden, d_cell, d_gates[t]
-    )
-    product(d_gates[t], out=d_hidden)
-    if resets:
-      d_hidden[first[t]] = d_cell[first[t]] = 0
-  inputs = np.concatenate([hidden[None], outputs[:-1]])
-  inputs[first] = 0
+  w = products.columns(w_h.T, len(cell))
+  given = (d_outputs, w, first, hidden, cell, outputs, cells, gates)
+  _backward(*map(_plain, given), inputs, d_gates, d_hidden, d_cell)
   d_w = inputs.reshape(first.size, -1).T @ d_gates.reshape(first.size, -1)
   return d_gates, d_w, d_hidden, d_cell
 
 
-def _reset(state: np.ndarray, first: np.ndarray) -> np.ndarray:
-  state = state.copy()
-  state[first] = 0
-  return state
+def _plain(array: np.ndarray) -> np.ndarray:
+  """Gives every argument one numba type, so each loop is compiled once."""
+  view = np.ascontiguousarray(array).view()
+  view.flags.writeable = False
+  return view
+
+
+@numba.njit(cache=True)
+def _reset(state: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
+  """Copies state [B, H] to `out`, with zeros where an episode begins."""
+  for b in range(len(first)):
+    for u in range(state.shape[1]):
+      out[b, u] = 0 if first[b] else state[b, u]
+
+
+@numba.njit(cache=True)
+def _forward(
+  projected: np.ndarray,
+  w_h: np.ndarray,
+  first: np.ndarray,
+  hidden: np.ndarray,
+  cell: np.ndarray,
+  outputs: np.ndarray,
+  cells: np.ndarray,
+  gates: np.ndarray,
+) -> None:
+  hidden, cell = hidden.copy(), cell.copy()
+  for t in range(len(first)):
+    _reset(outputs[t - 1] if t else hidden, first[t], hidden)
+    _reset(cells[t - 1] if t else cell, first[t], cell)
+    products.multiply(hidden, w_h, gates[t])
+    kernels.lstm_step(gates[t], projected[t], cell, outputs[t], cells[t])
+
+
+@numba.njit(cache=True)
+def _backward(
+  d_outputs: np.ndarray,
+  w_h_transposed: np.ndarray,
+  first: np.ndarray,
+  hidden: np.ndarray,
+  cell: np.ndarray,
+  outputs: np.ndarray,
+  cells: np.ndarray,
+  gates: np.ndarray,
+  inputs: np.ndarray,
+  d_gates: np.ndarray,
+  d_hidden: np.ndarray,
+  d_cell: np.ndarray,
+) -> None:
+  """Fills the last four. `inputs` is the hidden state that each step read."""
+  before = np.empty_like(d_cell)
+  for t in range(len(first) - 1, -1, -1):
+    _reset(outputs[t - 1] if t else hidden, first[t], inputs[t])
+    _reset(cells[t - 1] if t else cell, first[t], before)
+    for b in range(d_hidden.shape[0]):
+      for u in range(d_hidden.shape[1]):
+        d_hidden[b, u] += d_outputs[t, b, u]
+    kernels.lstm_step_gradient(
+      gates[t], before, cells[t], d_hidden, d_cell, d_gates[t]
+    )
+    products.multiply(d_gates[t], w_h_transposed, d_hidden)
+    _reset(d_hidden, first[t], d_hidden)
+    _reset(d_cell, first[t], d_cell)
