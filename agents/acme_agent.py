@@ -63,9 +63,10 @@ class Adder:
     self._episode = (
       np.array([1.0, 0, 0]) if first else self._episode + [0, reward, 1]
     )
+    drawn = {name: x[0] for name, x in after.drawn.items()}
     self._rows.append(
       unroll_lib.Unroll(
-        observation=tree.map_structure(np.array, timestep.observation),
+        observation=tree.map_structure(np.array, timestep.observation) | drawn,
         concealed=self._concealed(),
         step_type=np.int8(timestep.step_type),
         reward=np.float32(reward),

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opre.core import architecture
 from opre.core import game
 from opre.networks import forward as forward_lib
 from opre.networks import kernels
@@ -15,6 +16,7 @@ class State(NamedTuple):
   Attributes:
     core: The network's recurrent state.
     noise: [N, K], the Gumbel noise of this episode.
+    code: [N], this episode's random input, or -1 if the network reads none.
     action: [N], the last action.
     log_prob: [N], the log probability that it had.
     p: [N, K], p(z | x) at that step.
@@ -22,9 +24,15 @@ class State(NamedTuple):
 
   core: Any
   noise: np.ndarray
+  code: np.ndarray
   action: np.ndarray
   log_prob: np.ndarray
   p: np.ndarray
+
+  @property
+  def drawn(self) -> game.Observation:
+    """What the player added to its observation, which a learner needs too."""
+    return {architecture.EPISODE_CODE: self.code} if self.code[0] >= 0 else {}
 
 
 class Behaviour:
@@ -58,6 +66,7 @@ class Behaviour:
     return State(
       core=self.forward.initial_state(num_seats),
       noise=np.zeros(shape, np.float32),
+      code=np.full(num_seats, 0 if self.forward.num_codes else -1, np.int32),
       action=np.full(num_seats, -1, np.int32),
       log_prob=np.zeros(num_seats, np.float32),
       p=np.zeros(shape, np.float32),
@@ -72,6 +81,11 @@ class Behaviour:
   ) -> tuple[np.ndarray, State]:
     first = np.asarray(first, bool)
     previous_action = np.where(first, np.int32(-1), state.action)
+    code = state.code
+    if self.forward.num_codes:
+      fresh = rng.integers(self.forward.num_codes, size=len(first), dtype="i4")
+      code = np.where(first, fresh, code)
+      observation = {**observation, architecture.EPISODE_CODE: code}
     logits, core = self.forward(observation, previous_action, first, state.core)
     p, eta, noise = kernels.softmax(logits.p), logits.eta, state.noise
     scores = p[:0]  # None: mix the options by p.
@@ -88,4 +102,4 @@ class Behaviour:
     action, log_prob = kernels.choose(
       p, scores, np.ascontiguousarray(eta), rng.random(len(p))
     )
-    return action, State(core, noise, action, log_prob, p)
+    return action, State(core, noise, code, action, log_prob, p)

@@ -101,7 +101,7 @@ class Member:
     architecture = self._learner.network.architecture
     structure = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
     structure = structure._replace(
-      observation={item.name: 0 for item in architecture.observed},
+      observation={item.name: 0 for item in architecture.recorded},
       concealed={item.name: 0 for item in architecture.concealed},
       state=self._learner.network.initial_state(1),
     )

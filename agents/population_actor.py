@@ -112,8 +112,15 @@ class PopulationActor(acme.Worker):
       if self._builder.rows_needed == 1:  # The next unroll starts here too.
         self._states = self._copy_states()
       row = self._loop.step()
-      log_prob = np.concatenate([m.state.log_prob for m in self._members])
-      self._builder.add(row, log_prob)
+      after = [member.state for member in self._members]
+      drawn = {
+        name: np.concatenate([state.drawn[name] for state in after])
+        for name in after[0].drawn
+      }
+      self._builder.add(
+        row._replace(observation={**row.observation, **drawn}),
+        np.concatenate([state.log_prob for state in after]),
+      )
     self._send(states)
     return True
 

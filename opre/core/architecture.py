@@ -16,6 +16,7 @@ from opre.core import settings
 
 _MAX_CODES = 64
 PREVIOUS_ACTION = "opre/previous_action"
+EPISODE_CODE = "opre/episode_code"
 CONV_WIDTH = 3
 # The channels, width and stride of each convolution over an image.
 IMAGE_LAYERS = ((16, 4, 2), (32, 4, 2), (32, 3, 2))
@@ -120,12 +121,20 @@ class Architecture:
     return self.observed if self.spec.num_players > 1 else ()
 
   @property
-  def torso_inputs(self) -> tuple[Input, ...]:
-    """The observation and, if it is an input, the previous action."""
-    if not self.sizes.previous_action:
+  def recorded(self) -> tuple[Input, ...]:
+    """An unroll's observation: the game's, and any code of the player's."""
+    if not self.sizes.episode_codes:
       return self.observed
+    code = Input(EPISODE_CODE, "codes", (), 0, self.sizes.episode_codes)
+    return (*self.observed, code)
+
+  @property
+  def torso_inputs(self) -> tuple[Input, ...]:
+    """What is recorded and, if it is an input, the previous action."""
+    if not self.sizes.previous_action:
+      return self.recorded
     action = Input(PREVIOUS_ACTION, "codes", (), 0, self.spec.num_actions)
-    return (*self.observed, action)
+    return (*self.recorded, action)
 
   def encoder(self, item: Input) -> str:
     """Names an input's encoder, which like inputs share, observed or not."""

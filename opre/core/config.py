@@ -31,6 +31,8 @@ class Network:
     previous_action: Whether the player's last action is an input.
     shares: Whether counts (the inventory) also come as shares of their sum, to
       the torso and straight to the LSTM and the critic.
+    episode_codes: The player draws one of so many codes for each episode, as an
+      input. A flat agent can commit to a strategy by it. 0 for none.
   """
 
   conv_channels: _SizeOrZero = 0
@@ -42,6 +44,7 @@ class Network:
   critic_units: _SizeOrZero = 64
   previous_action: bool = True
   shares: bool = True
+  episode_codes: Annotated[int, pydantic.Field(ge=0, le=256)] = 0
 
 
 @settings.frozen
@@ -102,7 +105,7 @@ class Acting:
       noise g drawn once an episode, and not by the paper's mixture mu.
     past_share: In self-play, the share of opposing seats given to the
       population's own snapshots, drawn from the later half of them.
-    past_after: The steps that a snapshot needs before it is seated.
+    past_after: The steps that a member needs before its snapshots are seated.
     opponent_weights: How often each of `opponents` is drawn; evenly if empty.
     pseudo_rewards: For each member in turn, what one unit of each of the game's
       statistics adds to the reward it learns from. Scores never include it.

@@ -25,6 +25,7 @@ class Forward(Protocol):
   """One step of a network for N seats."""
 
   num_options: int
+  num_codes: int  # As `config.Network.episode_codes`.
   takes_any_rows: bool  # As in `loop.Block`.
 
   def load(self, weights: Weights) -> None:
@@ -188,6 +189,7 @@ class NumpyForward:
   def __init__(self, architecture: architecture_lib.Architecture):
     self._architecture = architecture
     self.num_options = architecture.num_policies
+    self.num_codes = architecture.sizes.episode_codes
 
   def load(self, weights: Weights) -> None:
     architecture, self._weights = self._architecture, weights

@@ -205,9 +205,10 @@ def build(network: Network) -> dict[str, tf.Variable]:
 
   row = tf.zeros([1, 1], tf.int32)
   unroll = unroll_lib.Unroll._make([row] * len(unroll_lib.Unroll._fields))
+  observation = {item.name: row for item in network.architecture.recorded}
   network(
     unroll._replace(
-      observation=zeros(spec.observation),
+      observation={**observation, **zeros(spec.observation)},
       concealed=zeros(concealed, others),
       state=network.initial_state(1),
     )

@@ -22,6 +22,7 @@ class SonnetForward:
     self._variables = network_lib.build(network)
     self._act = tf.function(network.act, autograph=False)
     self.num_options = network.architecture.num_policies
+    self.num_codes = network.architecture.sizes.episode_codes
 
   def load(self, weights: forward.Weights) -> None:
     for name, variable in self._variables.items():

@@ -16,6 +16,7 @@ import tree
 from opre import environments
 from opre.agents import diagnostics
 from opre.agents import past
+from opre.core import architecture
 from opre.core import game
 from opre.launchers.training import graph
 from opre.networks import forward
@@ -232,6 +233,23 @@ class LearnerAgreesTest(_Case):
             chances = special.softmax(p) @ chances
           gaps = np.abs(np.log(chances) - unroll.log_prob[row])
           self.assertLess(gaps.min(), 1e-5)
+
+  def test_on_a_code_that_lasts_one_episode(self):
+    run = tiny.run(agent="baseline", network={"episode_codes": 3})
+    rig = rigs.Rig(run, tracing.Game()).play(20)
+    codes = collections.defaultdict(set)
+    for network, unrolls in zip(rig.networks, rig.unrolls, strict=True):
+      for unroll in unrolls:
+        eta = network(samples.tensors(unroll), fused=True).eta.numpy()[0]
+        log_mu = special.log_softmax(eta, axis=0)
+        for row, trace in _learned(unroll):
+          code = unroll.observation[architecture.EPISODE_CODE][row]
+          codes[trace[:3]].add(code)
+          chosen = log_mu[unroll.action[row], *row]
+          self.assertAlmostEqual(chosen, unroll.log_prob[row], delta=1e-5)
+    counts = collections.Counter(code for (code,) in codes.values())
+    self.assertCountEqual(counts, range(3))
+    self.assertGreater(stats.chisquare(list(counts.values())).pvalue, 0.001)
 
   def test_later_episodes_leave_the_first_ones_targets_alone(self):
     run = tiny.run(learner={"unroll_length": 16, "batch_size": 32})

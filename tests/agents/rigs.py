@@ -74,7 +74,7 @@ class Rig:
     """Has the actor play that many unrolls, and empties the queues."""
     blank = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
     structure = blank._replace(
-      observation={item.name: 0 for item in self.architecture.observed},
+      observation={item.name: 0 for item in self.architecture.recorded},
       concealed={item.name: 0 for item in self.architecture.concealed},
       state=(0, 0),
     )

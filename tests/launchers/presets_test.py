@@ -44,6 +44,7 @@ class PresetsTest(parameterized.TestCase):
       network.critic_units,
       network.previous_action,
       network.shares,
+      network.episode_codes,
       run.acting.hold_option,
       run.acting.past_share,
       run.loss.trace_lambda != 1,
