@@ -181,9 +181,9 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
       yield Row(number, cells)
 
 
-def _fit(text: str, separator: str) -> int:
+def _fit(text: str, separator: str) -> tuple[int, int]:
   """Scores the numbers that `separator` reveals near the top of the file."""
-  score = 0
+  score = revealed = 0  # The second settles a table of mostly words.
   rows = (row for row in _split(text[: 2**18], separator) if len(row) > 1)
   with contextlib.suppress(csv.Error):  # A line in one cell can be too long.
     for row in itertools.islice(rows, 200):
@@ -193,7 +193,8 @@ def _fit(text: str, separator: str) -> int:
       numbers = sum(map(is_number, rest))
       words = sum(len(cell) > 1 for cell in rest if not is_number(cell))
       score += max(0, 2 * (is_number(first) + numbers) - 3 * words)
-  return score
+      revealed += numbers
+  return score, revealed
 
 
 def _decimal_mark(rows: list[Row], separator: str) -> str | None:
