@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from opre import environments
 from opre.agents import table
 from opre.launchers.training import progress
 from opre.runs import folder as folder_lib
@@ -30,10 +31,11 @@ def text(folder: folder_lib.Folder, seconds: float) -> str:
   match = [*game, f"--player={player}", f"--opponents={opponents}"]
   commands = [
     ["opre", "evaluate", *match],
-    ["opre", "play", *match, "--output=episode.gif"],
     ["opre", "report", f"--logdir={folder.path}"],
     ["tensorboard", f"--logdir={folder.path}"],
   ]
+  if run.game in environments.NAMES:  # Only those can be drawn.
+    commands.insert(1, ["opre", "play", *match, "--output=episode.gif"])
   lines.append(f"Metrics, checkpoints and snapshots are in {folder.path}")
   lines.append("Next (in a checkout, put `uv run` in front):")
   lines += [f"  {shlex.join(command)}" for command in commands]
