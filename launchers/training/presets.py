@@ -2,6 +2,22 @@
 
 from typing import Any
 
+# Undoes everything in the defaults that the paper does not do. It gives no
+# weights, so they are ours, but they are constant and KL has only one.
+NO_DEPARTURES: dict[str, Any] = {
+  "network.critic_units": 0,
+  "network.previous_action": False,
+  "network.shares": False,
+  "network.episode_codes": 0,
+  "loss.trace_lambda": 1.0,
+  "loss.entropy": 0.0005,
+  "loss.kl_p": 0.01,
+  "loss.kl_q": 0.01,
+  "loss.option_entropy": 0.003,
+  "acting.hold_option": False,
+  "acting.past_share": 0.0,
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
   # Seconds: shows that everything is connected.
   "smoke": {
@@ -25,16 +41,6 @@ PRESETS: dict[str, dict[str, Any]] = {
       "options": 16,
       "option_units": 128,
       "hindsight": (64, 64),
-      "critic_units": 0,
-      "previous_action": False,
-      "shares": False,
-    },
-    "loss": {
-      "trace_lambda": 1.0,
-      "entropy": 0.0005,
-      "kl_p": 0.01,
-      "kl_q": 0.01,
-      "option_entropy": 0.003,
     },
     "learner": {
       "unroll_length": 100,
@@ -42,16 +48,24 @@ PRESETS: dict[str, dict[str, Any]] = {
       "learning_rate": 4e-4,
       "queue_size": 6,
     },
-    "acting": {"batches": 6, "hold_option": False, "past_share": 0.0},
+    "acting": {"batches": 6},
     "saving": {"snapshot_steps": 10_000_000},
+    **NO_DEPARTURES,
   },
 }
 
 # Further changes when `opponents` is not `self`. Frozen opponents have their
-# strategies from the first step, so p and q need no gentle start.
+# strategies from the first step, so p and q need no gentle start. With less
+# entropy, the options settle on wandering before they have learned anything.
 AGAINST_FROZEN: dict[str, dict[str, Any]] = {
   "laptop": {
-    "loss": {"entropy": 0.0005, "kl_p": 0.2, "option_entropy": 0.003},
+    "network": {"options": 4},
+    "loss": {
+      "trace_lambda": 0.9,
+      "entropy": 0.002,
+      "kl_p": 0.2,
+      "option_entropy": 0.003,
+    },
     "acting": {"hold_option": False, "past_share": 0.0},
   },
 }
