@@ -69,8 +69,9 @@ def _convolve(x: np.ndarray, w: np.ndarray, stride: int) -> np.ndarray:
   for size, width in zip(x.shape[1:3], w.shape, strict=False):
     total = max((size - 1) // stride * stride + width - size, 0)
     padding.append((total // 2, total - total // 2))
+  axes: Any = (1, 2)  # NumPy 1's annotation omits the tuple.
   windows = np.lib.stride_tricks.sliding_window_view(
-    np.pad(x, [(0, 0), *padding, (0, 0)]), w.shape[:2], axis=(1, 2)
+    np.pad(x, [(0, 0), *padding, (0, 0)]), w.shape[:2], axes
   )
   return np.tensordot(windows[:, ::stride, ::stride], w, ([4, 5, 3], [0, 1, 2]))
 

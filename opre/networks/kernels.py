@@ -182,7 +182,7 @@ def choose(
   if len(scores):
     held = np.empty((rows, 1, num_actions), np.float32)
     for n in range(rows):
-      k = np.argmax(scores[n])
+      k = int(np.argmax(scores[n]))
       for a in range(num_actions):
         held[n, 0, a] = eta[n, k, a]
     eta, weights, num_options = held, np.ones((rows, 1), np.float32), 1

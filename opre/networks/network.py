@@ -60,7 +60,8 @@ class Network(snt.Module):
       self._eta = snt.Linear(
         num_actions, w_init=options.POLICY_INIT, name="eta"
       )
-    self._p = self._q = self._prediction = None
+    self._p = self._q = None
+    self._prediction: Any = None  # Its size comes with the first batch.
     if heads.options or factorised:
       self._p = snt.Linear(sizes.options, w_init=options.POLICY_INIT, name="p")
     if factorised:

@@ -39,8 +39,9 @@ def forward(
   """
   gates = _empty(*projected.shape)
   outputs, cells = (_empty(*first.shape, len(w_h)) for _ in range(2))
-  given = (projected, products.columns(w_h, len(cell)), first, hidden, cell)
-  _forward(*map(_plain, given), outputs, cells, gates)
+  w = products.columns(w_h, len(cell))
+  read = _plain(projected, w, first, hidden, cell)
+  _forward(*read + [outputs, cells, gates])
   return outputs, cells, gates
 
 
@@ -59,17 +60,18 @@ def backward(
   inputs = np.empty_like(outputs)
   d_hidden, d_cell = np.zeros((2, *cell.shape), np.float32)
   w = products.columns(w_h.T, len(cell))
-  given = (d_outputs, w, first, hidden, cell, outputs, cells, gates)
-  _backward(*map(_plain, given), inputs, d_gates, d_hidden, d_cell)
+  read = _plain(d_outputs, w, first, hidden, cell, outputs, cells, gates)
+  _backward(*read + [inputs, d_gates, d_hidden, d_cell])
   d_w = inputs.reshape(first.size, -1).T @ d_gates.reshape(first.size, -1)
   return d_gates, d_w, d_hidden, d_cell
 
 
-def _plain(array: np.ndarray) -> np.ndarray:
-  """Gives every argument one numba type, so each loop is compiled once."""
-  view = np.ascontiguousarray(array).view()
-  view.flags.writeable = False
-  return view
+def _plain(*arrays: np.ndarray) -> list[np.ndarray]:
+  """Gives each argument one numba type, so that a loop is compiled once."""
+  views = [np.ascontiguousarray(array).view() for array in arrays]
+  for view in views:
+    view.flags.writeable = False
+  return views
 
 
 @numba.njit(cache=True)
