@@ -12,6 +12,7 @@ COMMANDS = {
   "tournament": "payoffs, Nash and diversity, from players or a table",
   "sweep": "try settings over seeds, ranked on validation",
   "psro": "grow a population by best responses; exploitability",
+  "reproduce": "run the paper's experiments and judge its claims",
   "analyse": "option profiles, and p(z) through an episode",
   "report": "one HTML page from run folders",
   "play": "play by keyboard, or record a GIF",

@@ -11,15 +11,17 @@ if __name__ == "__main__" and not __package__:
 import dataclasses
 import pathlib
 import shlex
-import sys
+from typing import Any
 
 from absl import flags
 
+from opre.core import config
 from opre.launchers import command
 from opre.launchers.training import run_flags
 
 RESOURCES = ("rock", "paper", "scissors")
 _OWN, _OTHER = 10.0, -5.0
+_NUM_STEPS = 3_000_000
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -40,17 +42,22 @@ def define_flags(values: flags.FlagValues) -> None:
     flag_values=values,
   )
   values.set_default("agent", "baseline")
-  values.set_default("num_steps", "3000000")
+  values.set_default("num_steps", str(_NUM_STEPS))
 
 
-def main(values: flags.FlagValues) -> None:
+def _roles(values: flags.FlagValues) -> list[tuple[str, int]]:
   roles = [(kind, i) for kind in RESOURCES for i in range(values.pure)]
-  roles += [("free", i) for i in range(values.free)]
+  return roles + [("free", i) for i in range(values.free)]
+
+
+def settings(values: flags.FlagValues) -> config.Run:
+  """Returns the run that trains the set."""
+  roles = _roles(values)
   pay = [
     {r: _OWN if r == kind else _OTHER for r in RESOURCES if kind != "free"}
     for kind, _ in roles
   ]
-  defaults = {
+  defaults: dict[str, Any] = {
     "agent": values.agent,
     "population_size": len(roles),
     "acting.pseudo_rewards": pay,
@@ -62,12 +69,17 @@ def main(values: flags.FlagValues) -> None:
     "loss.entropy": 0.002,
   }
   if values.preset != "smoke":
-    defaults["num_steps"] = int(values["num_steps"].default)
+    defaults["num_steps"] = _NUM_STEPS
   # The step size falls to nothing, so that no member ends in a passing slump.
   steps = run_flags.load(values, defaults).num_steps
   defaults["learner.learning_rate"] = ((steps // 3, 1.5e-3), (steps, 0.0))
-  run = run_flags.load(values, defaults)
+  return run_flags.load(values, defaults)
+
+
+def main(values: flags.FlagValues) -> None:
+  run, roles = settings(values), _roles(values)
   from opre.launchers.training import trainer
+  from opre.runs import files
   from opre.runs import folder as folder_lib
   from opre.runs import snapshots
 
@@ -75,10 +87,15 @@ def main(values: flags.FlagValues) -> None:
     values, dataclasses.replace(run, agent=values.name)
   )
   folder = folder_lib.Folder(default)
+  output = pathlib.Path(values.output or folder.path / values.name).expanduser()
+  if values.output:
+    files.check_writable(output / "rock_0.npz")
   trainer.train(run, folder)
-  output = pathlib.Path(values.output or folder.path / values.name)
   typed = [
-    a for a in sys.argv[1:] if not a.startswith(("--logdir", "--output"))
+    f"--{name}={value}"
+    for name in values
+    if values[name].present and name not in ("logdir", "output")
+    for value in (values.set if name == "set" else [values[name].value])
   ]
   for member, (kind, i) in zip(folder.members(), roles, strict=True):
     snapshot = snapshots.load(member.snapshot(member.snapshot_steps()[-1]))

@@ -11,6 +11,10 @@ from opre.launchers import command
 from opre.launchers.training import run_flags
 
 
+def define_flags(values: flags.FlagValues) -> None:
+  run_flags.define(values)
+
+
 def main(values: flags.FlagValues) -> None:
   started = time.monotonic()
   run = run_flags.load(values)
@@ -24,4 +28,4 @@ def main(values: flags.FlagValues) -> None:
 
 
 if __name__ == "__main__":
-  command.run("population", __doc__, run_flags.define, main)
+  command.run("population", __doc__, define_flags, main)

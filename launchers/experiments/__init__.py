@@ -1,0 +1,1 @@
+"""The paper's experiments: their design, their jobs and what they show."""

@@ -1,0 +1,103 @@
+"""Which agents each of the paper's experiments trains, and how often."""
+
+from collections.abc import Iterator, Mapping
+import dataclasses
+from typing import Any, NamedTuple
+
+from opre.launchers.training import presets
+
+# In the order in which `all` runs them: what matters most comes first.
+EXPERIMENTS = {
+  "generalise": "self-play, scored on the pure opponents (section 5.3)",
+  "exploit": "training against the pure opponents (5.2)",
+  "tournament": "all pairs of self-play agents and hold-out opponents (5.5)",
+  "options": "what each option of a self-play OPRE does (5.6)",
+  "ablations": "self-play of the other four agents (5.4)",
+  "holdout": "training a hold-out set afresh (2.3)",
+}
+GAMES = ("rws", "arena")
+MAIN = ("opre", "opre_mix_pg", "baseline", "baseline_cc")
+ABLATIONS = ("opre_q_grad", "pure_mix", "baseline_aux", "baseline_cc_fact")
+AS_IN_THE_PAPER = "opre_no_departures"
+
+
+@dataclasses.dataclass(frozen=True)
+class Scale:
+  """The size of the experiments in one preset.
+
+  Attributes:
+    populations: Independent ones, for each main agent on `rws`.
+    lesser: The same for ablations, for `arena` and without departures.
+    exploiters: Independent runs of each agent against the pure opponents.
+    episodes: They score each run's last snapshots.
+    pair_episodes: For each pair of the tournament.
+    option_episodes: For each option against each kind of opponent.
+    rate: Steps per CPU-second on `rws`, roughly, for estimates of time.
+    flags: For every command that trains.
+    holdout_flags: For `opre holdout`, after those.
+  """
+
+  populations: int
+  lesser: int
+  exploiters: int
+  episodes: int
+  pair_episodes: int
+  option_episodes: int
+  rate: float
+  flags: tuple[str, ...] = ()
+  holdout_flags: tuple[str, ...] = ()
+
+
+SCALES = {
+  "smoke": Scale(
+    populations=1,
+    lesser=1,
+    exploiters=1,
+    episodes=24,
+    pair_episodes=4,
+    option_episodes=8,
+    rate=400,  # Start-up takes most of the time.
+    flags=("--launch=inline", "--num_steps=1000", "--set=game.max_steps=20"),
+    holdout_flags=("--pure=1", "--free=0"),
+  ),
+  "laptop": Scale(5, 3, 3, 4800, 200, 200, rate=55_000),
+  # 134 players at 2,244 episodes a pair make the paper's 20 million games.
+  "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
+}
+
+
+class Arm(NamedTuple):
+  """One agent in one experiment: a curve of one of the paper's figures.
+
+  Attributes:
+    experiment: `generalise`, `exploit` or `ablations`.
+    game: Its name.
+    name: The agent's, or `AS_IN_THE_PAPER`.
+    folders: The run folders, each with a seed of its own.
+    changes: To the preset's settings.
+  """
+
+  experiment: str
+  game: str
+  name: str
+  folders: int
+  changes: Mapping[str, Any]
+
+
+def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
+  """Yields what an experiment trains, which for some is nothing."""
+  scale = SCALES[preset]
+  if experiment == "exploit":  # A folder's members are independent runs.
+    changes = {"opponents": "pure", "population_size": scale.exploiters}
+    for agent in MAIN:
+      yield Arm(experiment, game, agent, 1, {"agent": agent, **changes})
+  elif experiment == "generalise":
+    count = scale.populations if game == "rws" else scale.lesser
+    for agent in MAIN:
+      yield Arm(experiment, game, agent, count, {"agent": agent})
+    if game == "rws" and preset != "paper":
+      changes = {"agent": "opre", **presets.NO_DEPARTURES}
+      yield Arm(experiment, game, AS_IN_THE_PAPER, scale.lesser, changes)
+  elif experiment == "ablations" and game == "rws":
+    for agent in ABLATIONS:
+      yield Arm(experiment, game, agent, scale.lesser, {"agent": agent})

@@ -1,0 +1,124 @@
+"""`opre reproduce`, as users run it."""
+
+import contextlib
+import json
+import pathlib
+import re
+import shutil
+import tempfile
+
+from absl.testing import absltest
+from absl.testing import parameterized
+
+from opre.launchers import reproduce
+from opre.launchers.experiments import claims
+from opre.launchers.experiments import recipes
+from opre.runs import folder as folder_lib
+from tests import manual
+from tests.launchers import in_process
+
+_SMOKE = ("--preset=smoke", "--logdir=out")
+
+
+def _run(*arguments):
+  return in_process.run(reproduce, *arguments)
+
+
+def _times():
+  paths = pathlib.Path("out").glob("*/**/*.json")
+  return {path: path.stat().st_mtime_ns for path in paths}
+
+
+class ReproduceTest(parameterized.TestCase):
+  def setUp(self):
+    super().setUp()
+    folder = self.enter_context(tempfile.TemporaryDirectory())
+    self.enter_context(contextlib.chdir(folder))
+
+  def test_everything_runs_resumes_and_ends_in_the_report(self):
+    status, printed = _run(*_SMOKE, "--experiment=options", "--job_index=0")
+    self.assertEqual(status, 0, printed)
+    self.assertFalse(pathlib.Path("out/report.html").exists())
+    first = _times()
+
+    status, printed = _run(*_SMOKE, "--experiment=all")
+    self.assertEqual(status, 0, printed)
+    self.assertContainsSubset(first.items(), _times().items())
+    results = json.loads(pathlib.Path("out/results.json").read_text())
+    self.assertLen(results["jobs"], 25)
+    self.assertNotIn(claims.NOT_RUN, {c["verdict"] for c in results["claims"]})
+    page = pathlib.Path("out/report.html").read_text()
+    for text in ("Tournament:", "Options:", "arena", "baseline_cc_fact"):
+      self.assertIn(text, page)
+
+    name = "rws/generalise/opre/seed_100"
+    score = json.loads(pathlib.Path("out", name, "score.json").read_text())
+    self.assertEqual(
+      results["measurements"][0],
+      {
+        "game": "rws",
+        "experiment": "generalise",
+        "agent": "opre",
+        "quantity": "mean_return",
+        "values": [score["mean_return"]],
+        "ci95": None,
+      },
+    )
+    self.assertStartsWith(results["jobs"][name]["commands"][0], "opre popul")
+    for path in pathlib.Path("out").glob("*/*/*/seed_*"):
+      run = folder_lib.Folder(path).config()
+      self.assertEqual(run.opponents == "self", "exploit" not in path.parts)
+      self.assertEqual(run.acting.pseudo_rewards, ())
+      if "opre_no_departures" in path.parts:
+        self.assertFalse(run.acting.hold_option)
+
+    self.assertNotIn("waiting", _run(*_SMOKE, "--dry_run")[1])
+    longer = _run(*_SMOKE, "--dry_run", "--num_steps=2000")[1]
+    self.assertNotIn(" finished ", longer)
+    status, printed = _run(*_SMOKE, "--set=loss.discount=0.5")
+    self.assertEqual(status, 2)
+    self.assertIn("other settings: loss.discount", printed)
+
+  @parameterized.parameters(("laptop", 67, 3), ("paper", 72, 5))
+  def test_a_dry_run_lists_the_jobs_and_writes_nothing(self, preset, *counts):
+    status, printed = _run(f"--preset={preset}", "--dry_run")
+    self.assertEqual(status, 0, printed)
+    self.assertEqual(
+      (printed.count(" waiting "), printed.count("/pure_mix/")), counts
+    )
+    self.assertLen(re.findall("rws/generalise/baseline/", printed), 5)
+    self.assertRegex(printed, r"about [\d,.]+ CPU-hours")
+    self.assertEmpty(list(pathlib.Path().iterdir()))
+
+  def test_a_job_waits_for_those_that_it_needs(self):
+    status, printed = _run(*_SMOKE, "--experiment=options", "--job_index=1")
+    self.assertEqual(status, 1)
+    self.assertIn("opre/seed_100 has to finish first", printed)
+
+  def test_reads_a_receipt_of_version_1(self):
+    shutil.copytree(manual.ROOT / "tests/fixtures/reproduce_v1", "out")
+    stored = json.loads(pathlib.Path("out/job.json").read_text())
+    commands = [text.split()[1:] for text in stored["commands"]]
+    job = recipes.Recipe(pathlib.Path(), "out", commands, 0)
+    self.assertEqual(job.receipt()["version"], "0.1.0")
+
+  @parameterized.parameters(
+    ("--experiment=generalize", "generalise"),
+    ("--experiment=", "exploit"),
+    ("--game=rws_lab2d", "arena"),
+    ("--preset=tiny", "smoke"),
+    ("--job_index=999", "from 0 to"),
+    ("--num_steps=many", "num_steps"),
+    ("--set=agent=baseline", "cannot be set"),
+    ("--set=loss.discont=1", "loss.discount"),
+    ("--game=arena --experiment=ablations", "rws only"),
+  )
+  def test_mistakes_are_named(self, arguments, expected):
+    status, printed = _run(*arguments.split())
+    self.assertEqual(status, 2)
+    self.assertIn(expected, printed)
+    self.assertEmpty(list(pathlib.Path().iterdir()))
+
+
+if __name__ == "__main__":
+  absltest.main()
