@@ -21,4 +21,4 @@ if __name__ == "__main__":
   os.environ.pop("PYTHONPATH", None)
   os.environ.pop("PYTHONSAFEPATH", None)
   os.chdir(root)
-  sys.exit(pytest.main(["-p", "no:cacheprovider", *sys.argv[1:]]))
+  sys.exit(pytest.main(["-n0", "-p", "no:cacheprovider", *sys.argv[1:]]))

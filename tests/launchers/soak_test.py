@@ -1,6 +1,6 @@
 """Six members train with flat memory and bounded disk use.
 
-Set OPRE_SOAK_MINUTES to run it. It prints its samples: pass `-s` to pytest.
+Set OPRE_SOAK_MINUTES to run it. It prints its samples: pass pytest `-n0 -s`.
 """
 
 import contextlib
