@@ -50,6 +50,7 @@ class Learner(acme.Learner):
     counter: counting.Counter | None = None,
     logger: loggers.Logger | None = None,
     device: str = "/CPU:0",
+    last_step: int | None = None,
   ):
     """Builds the network and its optimiser.
 
@@ -61,6 +62,7 @@ class Learner(acme.Learner):
       counter: Counts `steps` and `updates`.
       logger: Gets the counts and diagnostics of each update.
       device: Where the variables and the arithmetic are.
+      last_step: Where `learner.cooldown` ends. Without it there is none.
     """
     self._agent = table.get(run.agent)
     self._run = run
@@ -70,6 +72,7 @@ class Learner(acme.Learner):
     self._counter.increment(steps=0, updates=0)
     self._logger = logger or loggers.NoOpLogger()
     self._device = device
+    self._last_step = last_step
     make = self._agent.network or network_lib.Network
     with tf.device(device):
       tf.random.set_seed(seeding.derive(seed, "weights") % 2**31)
@@ -95,6 +98,8 @@ class Learner(acme.Learner):
       for name in objective.WEIGHTS
     ]
     rate = schedules.at(self._run.learner.learning_rate, counts["steps"])
+    if self._last_step and (share := self._run.learner.cooldown):
+      rate *= np.clip((1 - counts["steps"] / self._last_step) / share, 0, 1)
     with tf.device(self._device):
       scalars, beliefs = self._update(
         unroll._replace(episodes=None, updates=None),

@@ -52,6 +52,7 @@ class Member:
       seeding.derive(run.seed, "member", index),
       logger=self._logger,
       device=device,
+      last_step=run.num_steps,
     )
     if state:
       try:

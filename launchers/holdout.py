@@ -65,14 +65,13 @@ def settings(values: flags.FlagValues) -> config.Run:
     "acting.past_share": 0.0,
     "evaluation.episodes": 0,
     "learner.batch_size": 64,
+    "learner.learning_rate": 1.5e-3,
+    "learner.cooldown": 2 / 3,
     "loss.discount": 0.99,
     "loss.entropy": 0.002,
   }
   if values.preset != "smoke":
     defaults["num_steps"] = _NUM_STEPS
-  # The step size falls to nothing, so that no member ends in a passing slump.
-  steps = run_flags.load(values, defaults).num_steps
-  defaults["learner.learning_rate"] = ((steps // 3, 1.5e-3), (steps, 0.0))
   return run_flags.load(values, defaults)
 
 

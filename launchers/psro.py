@@ -21,12 +21,16 @@ from opre.launchers import jobs
 from opre.launchers.training import run_flags
 
 _DEFAULTS: dict[str, Any] = {
-  "agent": "opre_mix_pg",
+  "agent": "baseline",
   "population_size": 1,
   "acting.past_share": 0.0,
   "evaluation.episodes": 0,  # Progress shows the return against the mixture.
 }
-_LAPTOP: dict[str, Any] = {"num_steps": 8_000_000}
+_LAPTOP: dict[str, Any] = {
+  "num_steps": 10_000_000,
+  "learner.cooldown": 0.4,
+  "loss.entropy": 0.001,
+}
 
 _HELP = {
   "population_size": "The responses tried each iteration; the best is added.",

@@ -82,6 +82,8 @@ class Learner:
     unroll_length: T.
     batch_size: B.
     learning_rate: Adam's step size.
+    cooldown: The last share of a population's `num_steps`, over which that step
+      size falls to 0, so that no member ends in a passing slump.
     max_gradient_norm: Gradients are clipped to this global norm.
     queue_size: The batches that a member's queue holds.
     xla: Whether XLA compiles the loss and the optimiser's step.
@@ -90,6 +92,7 @@ class Learner:
   unroll_length: _Size = 32
   batch_size: _Size = 96
   learning_rate: schedules.Schedule = 1e-3
+  cooldown: _Fraction = 0.0
   max_gradient_norm: _Positive = 1.0
   queue_size: _Size = 3
   xla: bool = True
