@@ -17,14 +17,15 @@ if typing.TYPE_CHECKING:
   from opre.environments.adapters import single_seat
   from opre.environments.adapters import single_seat_dm_env
 
-NAMES = tuple(rules.GAMES)
+NAMES = tuple(rules.GAMES)  # The paper's.
+PLATFORMER = "platformer"
 
 
 def make(name: str, /, **settings: Any) -> game_lib.Game:
   """Returns a game. `make(spec.name, **spec.rules)` rebuilds it.
 
   Args:
-    name: One of `NAMES`, or `package.module:name` for a game of one's own.
+    name: One of `NAMES`, `PLATFORMER`, or one's own `package.module:name`.
     **settings: Changes to the fields of `rules.Rules`, or that game's own.
 
   Raises:
@@ -34,8 +35,15 @@ def make(name: str, /, **settings: Any) -> game_lib.Game:
     from opre.environments import external
 
     return external.make(name, **settings)
+  if name == PLATFORMER:
+    from opre.environments.platformer import games
+
+    return games.Platformer(
+      settings_lib.updated(games.Rules(), settings, "game.")
+    )
   if name not in NAMES:
-    raise errors.unknown("game", name, [*NAMES, "package.module:name"])
+    choices = [*NAMES, PLATFORMER, "package.module:name"]
+    raise errors.unknown("game", name, choices)
   changed = settings_lib.updated(rules.GAMES[name], settings, "game.")
   return grid_game.GridGame(name, changed)
 

@@ -20,6 +20,7 @@ class GridGame:
 
   name: str
   rules: rules_lib.Rules
+  renders = True  # Its batches have `render`.
 
   @property
   def spec(self) -> game.GameSpec:

@@ -8,7 +8,6 @@ import numpy as np
 
 from opre.core import errors
 from opre.core import game as game_lib
-from opre.environments import grid_game
 
 # The key of a game's statistics in the info of an episode's last step.
 STATISTICS = "episode_statistics"
@@ -55,7 +54,7 @@ def named(spec: game_lib.GameSpec, statistics: np.ndarray) -> dict[str, float]:
 
 def metadata(game: game_lib.Game, render_mode: str | None) -> dict[str, Any]:
   """Returns an environment's `metadata`, if it can render in that mode."""
-  modes = ["rgb_array"] if isinstance(game, grid_game.GridGame) else []
+  modes = ["rgb_array"] if getattr(game, "renders", False) else []
   if render_mode is not None and render_mode not in modes:
     raise errors.unknown(
       f"render_mode for {game.spec.name}", render_mode, modes

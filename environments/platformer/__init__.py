@@ -1,0 +1,1 @@
+"""A side-scroller whose zones differ in mechanics as well as looks."""
