@@ -1,0 +1,1 @@
+"""Games on the `stable-retro` emulator, under the Retro contest's rules."""
