@@ -34,14 +34,32 @@ class Address:
     return Client(self)
 
 
+def serve(tables: Sequence[reverb.Table], scratch: str) -> reverb.Server:
+  """Starts a server on a free port. Its checkpoints would go to `scratch`."""
+  # gRPC lets two servers share a port without a word, and Reverb releases the
+  # one it picks before it binds it. Holding the port keeps other runs off it.
+  with socket.socket() as held:
+    held.bind((LOOPBACK, 0))
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return reverb.Server(
+      tables,
+      port=held.getsockname()[1],
+      checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
+    )
+
+
+def client(address: Address) -> reverb.Client:
+  # gRPC would otherwise send even loopback traffic to `http_proxy`.
+  os.environ["no_grpc_proxy"] = address.host  # noqa: SIM112
+  host = f"[{address.host}]" if ":" in address.host else address.host
+  return reverb.Client(f"{host}:{address.port}")
+
+
 class _Connection:
   """Writes and reads items that are lists of arrays."""
 
   def __init__(self, address: Address):
-    # gRPC would otherwise send even loopback traffic to `http_proxy`.
-    os.environ["no_grpc_proxy"] = address.host  # noqa: SIM112
-    host = f"[{address.host}]" if ":" in address.host else address.host
-    self._client = reverb.Client(f"{host}:{address.port}")
+    self._client = client(address)
     self.writer = self._client.trajectory_writer(1, validate_items=False)
 
   def check(self) -> None:
@@ -82,18 +100,9 @@ class Server:
       max_size=1,
       rate_limiter=reverb.rate_limiters.MinSize(1),
     )
-    # gRPC lets two servers share a port without a word, and Reverb releases the
-    # one it picks before it binds it. Holding the port keeps other runs off it.
-    with socket.socket() as held:
-      held.bind((LOOPBACK, 0))
-      held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-      self._server = reverb.Server(
-        [self._queue, latest],
-        port=held.getsockname()[1],
-        checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
-      )
+    self._server = serve([self._queue, latest], scratch)
     self.address = Address(host, self._server.port)
-    self.is_confined = host == LOOPBACK and _confine(self._server.port)
+    self.is_confined = host == LOOPBACK and confine(self._server.port)
     self._connection = _Connection(Address(LOOPBACK, self._server.port))
 
   def ready(self) -> bool:
@@ -133,7 +142,7 @@ class Client(queues.Client):
     return [variables[name] for name in names]
 
 
-def _confine(port: int) -> bool:
+def confine(port: int) -> bool:
   """Ties the listening socket to loopback; Reverb binds every interface."""
   listening = [
     connection.fd

@@ -18,11 +18,13 @@ from opre import networks
 from opre.agents import table
 from opre.core import errors
 from opre.core import game
+from opre.core import transfer_config
 from opre.networks import core
 from opre.networks import encoders
 from opre.networks import forward
 from opre.networks import network as network_lib
 from opre.networks import options
+from opre.networks import pixels
 from opre.networks import sonnet_forward
 from tests.opre.networks import samples
 
@@ -207,7 +209,21 @@ def _examples():
   inputs = _normal(np.random.default_rng(0), *unroll.step_type.shape, 2)
   first, view = unroll.step_type == game.FIRST, unroll.observation["view"]
   (item,) = (item for item in of.observed if item.name == "view")
+  frames = np.random.default_rng(0).integers(256, size=(2, 8, 8, 4), dtype="u1")
+  run, seed = transfer_config.Run(), tf.constant([1, 2])
   return {
+    pixels.ActorCritic: ((run.network, 3), lambda module: module(frames)),
+    pixels.Classifier: ((run, 3), lambda module: module(frames, True)),
+    pixels.Curiosity: (
+      (run.network, 3),
+      lambda module: module(frames, [0, 2], frames[::-1]),
+    ),
+    pixels.Distributional: (
+      (run.network, 3, 5),
+      lambda module: module(frames, seed),
+    ),
+    pixels.NoisyLinear: ((2, 3, "n"), lambda module: module(inputs[0], seed)),
+    pixels.Torso: ((run.network,), lambda module: module(frames)),
     core.Core: (
       (of.sizes.lstm,),
       lambda module: module.unroll(inputs, first, unroll.state),

@@ -1,0 +1,1 @@
+"""The agents of the second system, which learn fast on unseen levels."""

@@ -1,0 +1,130 @@
+"""Plays an agent in a batch of one-player games, and keeps the true score."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from opre.core import game
+from opre.core import transfer
+from opre.core import transfer_config
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class Row(NamedTuple):
+  """One step of G games. An episode's last observation has a row of its own.
+
+  Attributes:
+    step_type: [G], as in `game.Frame`.
+    reward: [G], to learn from: scaled, and perhaps shaped.
+    discount: [G], 0 where an episode has just ended, but 1 for a cut-off.
+    pixels: uint8 [G, H, W, C].
+    zone: [G]. Only the critic of OPRE's joint training reads it.
+  """
+
+  step_type: np.ndarray
+  reward: np.ndarray
+  discount: np.ndarray
+  pixels: np.ndarray
+  zone: np.ndarray
+
+
+class Agent(Protocol):
+  """Acts and learns. One is reused, so that its graphs are traced once."""
+
+  def begin(
+    self, phase: transfer_config.Phase, seed: int, weights: Arrays | None
+  ) -> None:
+    """Forgets everything, and starts from `weights` or from new ones."""
+
+  def step(self, row: Row, learn: bool) -> np.ndarray:
+    """Returns actions [G]. Once `learn` is false, it stays so until `begin`."""
+
+  def weights(self) -> Arrays:
+    """Returns what `begin` takes."""
+
+  def save(self) -> Arrays:
+    """Returns the weights and the optimiser's state."""
+
+  def restore(self, state: Arrays) -> None:
+    """Follows `begin`, to go on from `save`."""
+
+  def close(self) -> None: ...
+
+
+class Episode(NamedTuple):
+  """The steps of all games when it began, and the game's own return."""
+
+  began: int
+  total_return: float
+  length: int
+  finished: bool
+
+
+class Loop:
+  """Steps the games and the agent in turn.
+
+  Attributes:
+    steps: The actions that the agent has taken while it could learn.
+    episodes: Those that have ended. The caller may empty it.
+    row: The latest.
+  """
+
+  row: Row
+
+  def __init__(
+    self, games: game.Games, agent: Agent, reward_scale: float, shaped: bool
+  ):
+    self._games, self._agent = games, agent
+    self._scale, self._shaped = reward_scale, shaped
+    self._actions = np.zeros(games.num_games, np.int32)
+    self._over = np.ones(games.num_games, bool)
+    self._returns, self._best = np.zeros((2, games.num_games))
+    self._began, self._lengths = np.zeros((2, games.num_games), int)
+    self.steps = 0
+    self.episodes: list[Episode] = []
+
+  def step(self, learn: bool = True, restart: bool = True) -> None:
+    starting = self._over & restart
+    frame = self._games.advance(self._actions[:, None], starting)
+    step_type, reward = frame.step_type[:, 0], frame.reward[:, 0]
+    self._returns[starting] = self._best[starting] = self._lengths[starting] = 0
+    self._began[starting] = self.steps
+    self._returns += reward
+    if self._shaped:
+      reward = np.maximum(self._returns - self._best, 0)
+      self._best += reward
+    assert frame.concealed is not None
+    self.row = Row(
+      step_type,
+      (self._scale * reward).astype(np.float32),
+      frame.discount[:, 0],
+      frame.observation[transfer.PIXELS][:, 0],
+      frame.concealed[transfer.ZONE][:, 0],
+    )
+    self._actions = self._agent.step(self.row, learn)
+    self._over = step_type >= game.LAST
+    self._lengths += ~self._over
+    self.steps += learn * int(np.count_nonzero(~self._over))
+    for g in np.flatnonzero(step_type == game.LAST):
+      self.episodes.append(
+        Episode(
+          int(self._began[g]),
+          float(self._returns[g]),
+          int(self._lengths[g]),
+          bool(frame.statistics[g, 0, 0]),
+        )
+      )
+
+  @property
+  def is_over(self) -> bool:
+    return bool(self._over.all())
+
+  def play_out(self) -> None:
+    """Ends the episodes under way, without learning.
+
+    To drop them would favour short episodes.
+    """
+    while not self.is_over:
+      self.step(learn=False, restart=False)
