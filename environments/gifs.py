@@ -24,7 +24,10 @@ def max_frames(frame: np.ndarray) -> int:
 
 
 def write(
-  path: str | os.PathLike[str], frames: Iterable[np.ndarray], speed: float = 10
+  path: str | os.PathLike[str],
+  frames: Iterable[np.ndarray],
+  speed: float = 10,
+  any_colours: bool = False,
 ) -> None:
   """Writes a looping GIF that rests on its last frame.
 
@@ -32,12 +35,13 @@ def write(
     path: The file. It is untouched unless every frame could be encoded.
     frames: Pictures of one size, from `rendering`.
     speed: Frames a second.
+    any_colours: For pictures from elsewhere, which each get their own palette.
   """
   if not MIN_SPEED <= speed <= MAX_SPEED:
     raise errors.UserError(
       f"A GIF's speed is from {MIN_SPEED} to {MAX_SPEED:g}, not {speed}."
     )
-  images = _images(frames, pause=round(_PAUSE_SECONDS * speed))
+  images = _images(frames, round(_PAUSE_SECONDS * speed), any_colours)
   encoded = io.BytesIO()
   next(images).save(
     encoded,
@@ -50,7 +54,10 @@ def write(
   pathlib.Path(path).write_bytes(encoded.getvalue())
 
 
-def _images(frames: Iterable[np.ndarray], pause: int) -> Iterator[Image.Image]:
+def _images(
+  frames: Iterable[np.ndarray], pause: int, any_colours: bool
+) -> Iterator[Image.Image]:
+  palette = None if any_colours else sprites.palette()
   image = None
   for index, frame in enumerate(frames):
     if index >= max_frames(frame):
@@ -59,7 +66,7 @@ def _images(frames: Iterable[np.ndarray], pause: int) -> Iterator[Image.Image]:
       )
     # With one palette, only the pixels that change are stored.
     image = Image.fromarray(frame).quantize(
-      palette=sprites.palette(), dither=Image.Dither.NONE
+      palette=palette, dither=Image.Dither.NONE
     )
     yield image
   if image is None:

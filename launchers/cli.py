@@ -16,6 +16,7 @@ COMMANDS = {
   "analyse": "option profiles, and p(z) through an episode",
   "report": "one HTML page from run folders",
   "play": "play by keyboard, or record a GIF",
+  "transfer": "the second system: learn fast on unseen levels",
   "benchmark": "measure speed beside the peers",
 }
 

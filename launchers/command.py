@@ -1,10 +1,10 @@
 """What every command does around its own work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 import io
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from absl import flags
 
@@ -55,6 +55,27 @@ def run(
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(2 if isinstance(error, errors.UserError) else 1)
   sys.exit(0)
+
+
+def call(module: Any, arguments: Sequence[str]) -> None:
+  """Does the work of another command, which has `define_flags` and `main`."""
+  module.main(parsed(module, arguments))
+
+
+def parsed(module: Any, arguments: Sequence[str]) -> flags.FlagValues:
+  values = flags.FlagValues()
+  module.define_flags(values)
+  _parse(values, module.__name__.rpartition(".")[2], list(arguments))
+  return values
+
+
+def chosen(kind: str, typed: Sequence[str], known: Iterable[str]) -> list[str]:
+  """Returns those of `known` that a list flag names. `all` names them all."""
+  names = [name.strip().lower() for name in typed] or [""]
+  for name in names:
+    if name != "all" and name not in known:
+      raise errors.unknown(kind, name, ["all", *known])
+  return [name for name in known if name in names or "all" in names]
 
 
 def _message(error: Exception) -> str | None:

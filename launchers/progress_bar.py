@@ -14,8 +14,13 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextlib.contextmanager
-def show(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def show(
+  label: str, total: int, quiet: bool = False
+) -> Iterator[Callable[[int], None]]:
   """Yields a function to call with each amount of work that is finished."""
+  if quiet:
+    yield lambda amount: None
+    return
   if not sys.stderr.isatty():
     yield _Lines(label, total).advance
     return
@@ -38,7 +43,7 @@ class _Lines:
   def advance(self, amount: int) -> None:
     self._done += amount
     now = time.monotonic()
-    if now - self._printed >= _SECONDS_BETWEEN_LINES:
+    if self._done and now - self._printed >= _SECONDS_BETWEEN_LINES:
       self._printed = now
       left = (now - self._began) * (self._total / self._done - 1)
       print(

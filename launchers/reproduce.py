@@ -7,7 +7,7 @@ run at once, and share out the jobs.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 import functools
 import pathlib
 
@@ -61,8 +61,10 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-  experiments = _chosen("experiment", values.experiment, design.EXPERIMENTS)
-  games = _chosen("game", values.game, design.GAMES)
+  experiments = command.chosen(
+    "experiment", values.experiment, design.EXPERIMENTS
+  )
+  games = command.chosen("game", values.game, design.GAMES)
   if values.preset not in design.SCALES:
     raise errors.unknown("preset", values.preset, design.SCALES)
   for name in values_lib.assignments(values.set).keys() & set(_FIXED):
@@ -93,14 +95,6 @@ def main(values: flags.FlagValues) -> None:
       if any(job.is_finished() for job in jobs):
         recipes.call(["report", f"--logdir={root}"])
   jobs_lib.raise_for(failures)
-
-
-def _chosen(kind: str, typed: Sequence[str], known: Iterable[str]) -> list[str]:
-  names = [name.strip().lower() for name in typed] or [""]
-  for name in names:
-    if name != "all" and name not in known:
-      raise errors.unknown(kind, name, ["all", *known])
-  return [name for name in known if name in names or "all" in names]
 
 
 def _listing(jobs: Sequence[recipes.Recipe], numbers: range) -> str:

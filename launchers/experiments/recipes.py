@@ -14,6 +14,7 @@ from typing import Any
 from absl import flags
 
 from opre.core import errors
+from opre.launchers import command as command_lib
 from opre.runs import archives
 from opre.runs import files
 
@@ -89,14 +90,11 @@ def line(command: Command) -> str:
 
 
 def call(command: Command) -> None:
-  _module(command).main(parse(command))
+  command_lib.call(_module(command), command[1:])
 
 
 def parse(command: Command) -> flags.FlagValues:
-  values = flags.FlagValues()
-  _module(command).define_flags(values)
-  values(list(command))
-  return values
+  return command_lib.parsed(_module(command), command[1:])
 
 
 def _module(command: Command) -> Any:

@@ -37,7 +37,7 @@ def prepare(
   network = architecture.Architecture(spec, run.network, agent.heads)
   unrolls.pay(spec, run.acting.pseudo_rewards, run.population_size)
   _check_seats(run, spec)
-  _check_python()
+  check_python()
   if run.launch != "inline" and not graph.has_reverb():
     say(
       "Reverb is not installed (it is built for Linux on x86-64 only), so this"
@@ -58,7 +58,8 @@ def prepare(
   return run, game
 
 
-def _check_python() -> None:
+def check_python() -> None:
+  """Refuses an installation that cannot train."""
   if sys.version_info >= (3, 12):
     version = ".".join(map(str, sys.version_info[:2]))
     raise errors.UserError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import threadpoolctl
 
+from opre.core import cores
 from opre.launchers.backends import program
 
 _CPU = "/device:CPU:0"
@@ -36,6 +37,13 @@ def shared() -> Iterator[None]:
   _configure(1, tf.config.list_physical_devices("GPU"))
   with tf.device(_CPU):
     yield
+
+
+def alone() -> None:
+  """Configures a process that acts and learns by turns, on any GPU."""
+  import tensorflow as tf
+
+  _configure(cores.available(), tf.config.list_physical_devices("GPU"))
 
 
 def _configure(threads: int, gpus: Sequence[Any]) -> None:

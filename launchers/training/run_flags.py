@@ -59,7 +59,7 @@ def load(
   values: flags.FlagValues, defaults: Mapping[str, Any] | None = None
 ) -> config.Run:
   """Applies, in order: the preset, `defaults`, --config, flags and --set."""
-  in_file = _read(values.config) if values.config else {}
+  in_file = read(values.config) if values.config else {}
   typed = {
     name: values[name].value
     if name in _TEXT
@@ -117,7 +117,8 @@ def logdir(values: flags.FlagValues, run: config.Run) -> pathlib.Path:
   return pathlib.Path(os.path.expanduser(values.logdir or f"runs/{name}"))
 
 
-def _read(name: str) -> dict[str, Any]:
+def read(name: str) -> dict[str, Any]:
+  """Returns the content of a TOML file of settings."""
   path = os.path.expanduser(name)
   try:
     with open(path, encoding="utf-8-sig") as file:

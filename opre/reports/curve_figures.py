@@ -24,14 +24,17 @@ class Line(NamedTuple):
 
 
 def draw(
-  quantity: quantities.Quantity, lines: Sequence[Line], large: bool = False
+  quantity: quantities.Quantity,
+  lines: Sequence[Line],
+  large: bool = False,
+  steps: str = "Steps learned from, per member",
 ) -> exports.Figure:
   width, height = (4.9, 3.3) if large else (3.9, 2.55)
   with style.applied():
     figure = figure_lib.Figure(figsize=(width, height))
     axes = style.add_axes(figure, 0.7, 0.08, width - 0.9, height - 0.6)
     handles = [_plot(axes, line) for line in lines]
-    axes.set(xlabel="Steps learned from, per member", ylabel=quantity.axis)
+    axes.set(xlabel=steps, ylabel=quantity.axis)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(lambda steps, _: style.count(steps))
@@ -54,9 +57,9 @@ def draw(
     ]
     for label, _, c in lines:
       table = np.column_stack([c.steps, c.mean, c.low, c.high, c.runs])
-      for steps, *values, runs in table.tolist():
+      for step, *values, runs in table.tolist():
         count = int(runs) if runs > 0 else None
-        rows.append([label, int(steps), *values, count])
+        rows.append([label, int(step), *values, count])
     caption = " ".join([quantity.meaning, *caveats]).strip()
     name = exports.slug(quantity.name)
     return exports.export(figure, name, quantity.title, caption, rows)

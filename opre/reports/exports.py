@@ -26,7 +26,7 @@ class Figure:
     title: A few words.
     caption: What it shows, and what its intervals are.
     inches: Its width.
-    content: By suffix: `svg`, `pdf` and `csv`.
+    content: By suffix: `svg`, `pdf` and `csv`, or `gif`. The first is shown.
   """
 
   name: str

@@ -11,7 +11,12 @@ from opre.reports import exports
 from opre.reports import sections as sections_lib
 from opre.runs import files
 
-_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv"}
+_TYPES = {
+  "svg": "image/svg+xml",
+  "pdf": "application/pdf",
+  "csv": "text/csv",
+  "gif": "image/gif",
+}
 _MAX_DOWNLOAD = 2**20  # Bytes. The page offers no copy of a larger file.
 
 

@@ -18,6 +18,8 @@ from opre.reports import quantities
 from opre.reports import sources
 from opre.reports import style
 from opre.reports import tournament_figures
+from opre.reports import transfer_figures
+from opre.reports import transfer_tables
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +53,7 @@ def plan(
     *(partial(_runs, c, overlays) for c in comparisons.compare(found.runs)),
     *(partial(_tournament, *each) for each in found.tournaments.items()),
     *(partial(_options, *each) for each in found.analyses.items()),
+    *(partial(_transfer, c) for c in transfer_tables.grouped(found.transfers)),
   ]
 
 
@@ -191,4 +194,27 @@ def _options(name: str, analysis: option_profiles.Analysis) -> Section:
     f"{analysis.player}{trained}, on {analysis.game}.",
     option_figures.draw(analysis),
     [Table("Opponents", ["Group", "Players"], rows, folded=True)],
+  )
+
+
+def _transfer(found: transfer_tables.Comparison) -> Section:
+  run, split = found.settings, found.split
+  notes = []
+  if set(split.test) & {*split.train, *split.validation}:
+    notes.append(
+      "The test levels also served for training or for choosing a checkpoint,"
+      " so their scores are too high for unseen levels."
+    )
+  return Section(
+    f"Transfer: {run.levels}, {run.preset}",
+    f"A budget of {run.tuning.steps:,} steps on each of {len(split.test)} test"
+    " levels. Intervals are Student's 95% over seeds, from"
+    f" {', '.join(each.name for each in found.runs)}.",
+    list(transfer_figures.draw(found)),
+    [
+      Table("Methods", *found.methods()),
+      Table("Checkpoint selection", *found.selection()),
+      Table("The router", *found.router()),
+    ],
+    notes=notes,
   )

@@ -9,8 +9,10 @@ from opre.analysis import option_profiles
 from opre.analysis import results
 from opre.core import config as config_lib
 from opre.core import errors
+from opre.reports import transfer_tables
 from opre.runs import folder as folder_lib
 from opre.runs import records
+from opre.runs import transfer_folder
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Found:
   analyses: dict[str, option_profiles.Analysis] = dataclasses.field(
     default_factory=dict
   )
+  transfers: list[transfer_tables.Run] = dataclasses.field(default_factory=list)
   notes: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -64,9 +67,12 @@ def find(roots: Sequence[pathlib.Path]) -> Found:
         found.tournaments[name] = results.read(path)
       if (path / option_profiles.FILE).is_file():
         found.analyses[name] = option_profiles.read(path)
+      if (path / transfer_folder.CONFIG).is_file():
+        stages = transfer_folder.Folder(path)
+        found.transfers.append(transfer_tables.read(name, stages))
     except (errors.UserError, OSError) as error:
       found.notes.append(f"Left out: {error}")
-  if not (found.runs or found.tournaments or found.analyses):
+  if not (found.runs or found.tournaments or found.analyses or found.transfers):
     raise errors.UserError(
       f"Found no run, tournament or option analysis in"
       f" {', '.join(map(str, roots))}. "

@@ -75,14 +75,7 @@ class Folder:
     """Refuses `run` if the folder holds a run with other settings."""
     if not self.exists():
       return
-    stored, asked = _flat(self.config()), _flat(run)
-    changed = [
-      f"{name} is {stored.get(name)!r:.40} there and {asked.get(name)!r:.40}"
-      " here"
-      for name in sorted(stored.keys() | asked.keys())
-      if name not in _FREE and stored.get(name) != asked.get(name)
-    ]
-    if changed:
+    if changed := differences(self.config(), run):
       raise errors.UserError(
         f"{self.path} holds a run with other settings: "
         f"{'; '.join(changed[:3])}. Repeat its settings to resume it, or "
@@ -130,7 +123,17 @@ class Folder:
       ) from error
 
 
-def _flat(run: config_lib.Run) -> dict[str, Any]:
+def differences(there: Any, here: Any) -> list[str]:
+  """Describes how stored settings differ from those asked for."""
+  stored, asked = _flat(there), _flat(here)
+  return [
+    f"{name} is {stored.get(name)!r:.40} there and {asked.get(name)!r:.40} here"
+    for name in sorted(stored.keys() | asked.keys())
+    if name not in _FREE and stored.get(name) != asked.get(name)
+  ]
+
+
+def _flat(run: Any) -> dict[str, Any]:
   """Returns every setting by the name that users type."""
   flat: dict[str, Any] = {}
   for name, value in settings.to_json(run).items():

@@ -1,0 +1,180 @@
+"""Reads `transfer` runs, and compares their methods over seeds."""
+
+from collections.abc import Iterator, Sequence
+import dataclasses
+import pathlib
+
+import numpy as np
+
+from opre.analysis import intervals
+from opre.core import errors
+from opre.core import transfer
+from opre.runs import records
+from opre.runs import transfer_folder
+
+Table = tuple[list[str], list[list[str]]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+  """A `transfer` folder as it was when read.
+
+  Attributes:
+    name: The folder's.
+    header: Its settings and levels.
+    scores: By method and level, for the methods that have every level.
+    selection: The mean validation score, by learner and checkpoint.
+    joint: Each learner's metrics.
+    votes: The router's, if it has been trained.
+    gifs: By method.
+  """
+
+  name: str
+  header: transfer_folder.Header
+  scores: dict[str, dict[str, transfer_folder.Score]]
+  selection: dict[tuple[str, int], float]
+  joint: dict[str, list[records.Record]]
+  votes: transfer_folder.Votes | None
+  gifs: dict[str, pathlib.Path]
+
+
+def read(name: str, folder: transfer_folder.Folder) -> Run:
+  if not (header := folder.header()):
+    raise errors.UserError(f"{folder.path} holds no transfer run.")
+
+  def whole(
+    path: pathlib.Path, levels: Sequence[str]
+  ) -> dict[str, transfer_folder.Score]:
+    found = {
+      level: score
+      for level in levels
+      if (
+        score := transfer_folder.read(
+          path / f"{level}.json", transfer_folder.Score
+        )
+      )
+    }
+    return found if len(found) == len(levels) else {}
+
+  split = header.split
+  scores = {
+    path.name: found
+    for path in sorted(folder.path.glob("test/*"))
+    if (found := whole(path, split.test + split.unseen))
+  }
+  return Run(
+    name,
+    header,
+    scores,
+    {
+      (path.parent.name, int(path.name)): _mean(found, split.validation)
+      for path in sorted(folder.path.glob("select/*/[0-9]*"))
+      if (found := whole(path, split.validation))
+    },
+    {
+      path.parent.name: lines
+      for path in sorted(folder.path.glob("joint/*/metrics.jsonl"))
+      if (lines := records.read(path))
+    },
+    transfer_folder.read(folder.votes, transfer_folder.Votes),
+    {m: folder.gif(m) for m in scores if folder.gif(m).exists()},
+  )
+
+
+def grouped(runs: Sequence[Run]) -> list["Comparison"]:
+  """Groups the runs that differ only in seed. A repeated seed counts once."""
+  groups: dict[str, dict[int, Run]] = {}
+  for run in runs:
+    key = repr(dataclasses.replace(run.header.run, seed=0))
+    groups.setdefault(key, {}).setdefault(run.header.run.seed, run)
+  return [Comparison(list(group.values())) for group in groups.values()]
+
+
+class Comparison:
+  """Runs with the same settings. Each seed is one independent run."""
+
+  def __init__(self, runs: Sequence[Run]):
+    self.runs = runs
+    self.settings, self.split = runs[0].header.run, runs[0].header.split
+    self.names = sorted({method for run in runs for method in run.scores})
+
+  def of(self, method: str) -> list[dict[str, transfer_folder.Score]]:
+    return [run.scores[method] for run in self.runs if method in run.scores]
+
+  def methods(self) -> Table:
+    """Each method's score, and its gain on `joint` within each seed."""
+    test, unseen = self.split.test, self.split.unseen
+    rows = []
+    for method in self.names:
+      seeds = self.of(method)
+      gains = [
+        _mean(run.scores[method], test) - _mean(run.scores["joint"], test)
+        for run in self.runs
+        if method != "joint" and {method, "joint"} <= run.scores.keys()
+      ]
+      finished = np.mean([each[n].finished for each in seeds for n in test])
+      rows.append(
+        [
+          method,
+          str(len(seeds)),
+          _estimate([_mean(each, test) for each in seeds]),
+          _estimate(gains, "+"),
+          f"{finished:.0%}",
+          _estimate([_mean(each, unseen) for each in seeds if unseen]),
+        ]
+      )
+    header = ["method", "seeds", "test score", "gain on joint", "finished"]
+    return [*header, "unseen zones"], rows
+
+  def selection(self) -> Table:
+    keys = sorted({key for run in self.runs for key in run.selection})
+    rows = [
+      [
+        learner,
+        f"{steps:,}",
+        _estimate(
+          [
+            r.selection[learner, steps]
+            for r in self.runs
+            if (learner, steps) in r.selection
+          ]
+        ),
+      ]
+      for learner, steps in keys
+    ]
+    return ["learner", "joint steps", "validation score"], rows
+
+  def router(self) -> Table:
+    """The router's accuracy, on levels that it did not learn from."""
+    rows = []
+    for name in ("validation", "test"):
+      if cases := list(self.routed(getattr(self.split, name))):
+        frames = np.mean([votes[zone] / votes.sum() for zone, votes in cases])
+        right = sum(int(votes.argmax()) == zone for zone, votes in cases)
+        rows.append([name, f"{frames:.1%}", f"{right} of {len(cases)}"])
+    return ["router, on levels it never saw", "frames", "votes won"], rows
+
+  def routed(self, levels: Sequence[str]) -> Iterator[tuple[int, np.ndarray]]:
+    """Yields the true zone and the votes, for each seed and level."""
+    for votes in filter(None, (run.votes for run in self.runs)):
+      for level in levels:
+        if (
+          level not in self.split.train and transfer.zone(level) in votes.zones
+        ):
+          zone = votes.zones.index(transfer.zone(level))
+          yield zone, np.array(votes.levels[level])
+
+
+def _mean(
+  scores: dict[str, transfer_folder.Score], levels: Sequence[str]
+) -> float:
+  return float(np.mean([scores[level].score for level in levels]))
+
+
+def _estimate(values: Sequence[float], sign: str = "") -> str:
+  """Returns a mean, with half of Student's 95% interval if it has one."""
+  if not values:
+    return ""
+  mean, interval = float(np.mean(values)), intervals.student(values)
+  reach = f" +-{interval[1] - mean:,.0f}" if interval else ""
+  return f"{mean:{sign}z,.0f}{reach}"

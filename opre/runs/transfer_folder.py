@@ -1,0 +1,141 @@
+"""The layout of a `transfer` run's folder.
+
+transfer.json                      the settings and the levels
+<training>/metrics.jsonl           for joint/<learner>, experts/<zone>, longer
+<training>/checkpoint.npz
+<training>/snapshots/<steps>.npz
+select/<learner>/<steps>/<level>.json
+router/weights.npz, router/votes.json
+test/<method>/<level>.json, test/<method>/episode.gif
+"""
+
+from collections.abc import Mapping
+import json
+import os
+import pathlib
+from typing import Any, TypeVar
+
+import numpy as np
+
+from opre.core import errors
+from opre.core import settings
+from opre.core import transfer
+from opre.core import transfer_config
+from opre.runs import archives
+from opre.runs import files
+from opre.runs import folder as folder_lib
+
+CONFIG = "transfer.json"
+_VERSION = 1
+_WEIGHTS = "set of transfer weights"
+
+_T = TypeVar("_T")
+
+
+@settings.frozen
+class Header:
+  """The content of `transfer.json`."""
+
+  run: transfer_config.Run
+  split: transfer.Split
+
+
+@settings.frozen
+class Score:
+  """One fine-tuning on one level.
+
+  Attributes:
+    score: The mean unshaped return of the episodes begun within the budget.
+    episodes: Their number.
+    finished: The share of them that reached the finish.
+    steps: Learned from; fewer than the budget if time ran out.
+    curve: The score had the budget ended after each tenth.
+    start: Where its first weights came from.
+  """
+
+  score: float
+  episodes: int
+  finished: float
+  steps: int
+  curve: tuple[float, ...]
+  start: str
+
+
+@settings.frozen
+class Votes:
+  """For each level that it never saw, the router's votes for each zone."""
+
+  zones: tuple[str, ...]
+  levels: dict[str, tuple[int, ...]]
+
+  def winner(self, level: str) -> str:
+    return self.zones[int(np.argmax(self.levels[level]))]
+
+
+class Folder:
+  """A `transfer` run's folder, which may not exist yet or be unfinished."""
+
+  def __init__(self, path: str | os.PathLike[str]):
+    self.path = pathlib.Path(path)
+    self.votes = self.path / "router" / "votes.json"
+    self.router = self.path / "router" / "weights.npz"
+
+  def header(self) -> Header | None:
+    return read(self.path / CONFIG, Header)
+
+  def check(self, header: Header) -> None:
+    """Refuses a folder that holds something else."""
+    if folder_lib.Folder(self.path).exists():
+      raise errors.UserError(
+        f"{self.path} holds a population. Choose another --logdir."
+      )
+    stored = self.header() or header
+    changed = folder_lib.differences(stored.run, header.run)
+    if changed or stored.split != header.split:
+      raise errors.UserError(
+        f"{self.path} holds a run with other settings: "
+        f"{'; '.join(changed[:3]) or 'its levels differ'}. Repeat its settings "
+        "to resume it, or choose another --logdir."
+      )
+
+  def training(self, name: str) -> folder_lib.Member:
+    return folder_lib.Member(self.path / name)
+
+  def selection(self, learner: str, steps: int, level: str) -> pathlib.Path:
+    return self.path / "select" / learner / f"{steps:012d}" / f"{level}.json"
+
+  def test(self, method: str, level: str) -> pathlib.Path:
+    return self.path / "test" / method / f"{level}.json"
+
+  def gif(self, method: str) -> pathlib.Path:
+    return self.path / "test" / method / "episode.gif"
+
+
+def write(path: pathlib.Path, value: Header | Score | Votes) -> None:
+  files.write_json(
+    path, {"format_version": _VERSION, **settings.to_json(value)}
+  )
+
+
+def read(path: pathlib.Path, kind: type[_T]) -> _T | None:
+  """Returns None if the file does not exist."""
+  if not path.exists():
+    return None
+  try:
+    values: dict[str, Any] = json.loads(path.read_bytes())
+    archives.check_version(path, values.pop("format_version"), _VERSION)
+    return kind(**values)
+  except errors.UserError:
+    raise
+  except (AttributeError, KeyError, TypeError, ValueError) as error:
+    raise errors.UserError(
+      f"{path} is damaged. Delete it, and the same command makes it again."
+    ) from error
+
+
+def save_weights(path: pathlib.Path, weights: Mapping[str, np.ndarray]) -> None:
+  archives.save(path, _WEIGHTS, _VERSION, {}, weights)
+
+
+def load_weights(path: pathlib.Path) -> dict[str, np.ndarray]:
+  return archives.load(path, _WEIGHTS, _VERSION)[1]

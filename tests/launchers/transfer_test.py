@@ -1,0 +1,166 @@
+"""`opre transfer`, as users run it."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import pathlib
+import shutil
+import signal
+import tempfile
+from unittest import mock
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import psutil
+
+from opre.launchers import report
+from opre.launchers import transfer
+from opre.launchers.training import graph
+from opre.launchers.transferring import methods
+from opre.runs import checkpoints
+from opre.runs import records
+from opre.runs import transfer_folder
+from tests import manual
+from tests.launchers import in_process
+
+_FOLDER = transfer_folder.Folder("out")
+
+
+def _run(*arguments):
+  return in_process.run(transfer, "--preset=smoke", "--logdir=out", *arguments)
+
+
+def _times():
+  paths = pathlib.Path("out").glob("*/*/**/*.*")
+  return {path: path.stat().st_mtime_ns for path in paths}
+
+
+class TransferTest(parameterized.TestCase):
+  def setUp(self):
+    super().setUp()
+    folder = self.enter_context(tempfile.TemporaryDirectory())
+    self.enter_context(contextlib.chdir(folder))
+
+  def test_every_stage_and_method_runs_and_none_runs_twice(self):
+    names = [
+      n for n in methods.METHODS if graph.has_reverb() or "rain" not in n
+    ]
+    status, printed = _run("--stage=all", f"--method={','.join(names)}")
+    self.assertEqual(status, 0, printed)
+    page = pathlib.Path("out/report.html").read_text()
+    for text in (
+      "Score on each level",
+      "confusion matrix",
+      "image/gif",
+      *names,
+    ):
+      self.assertIn(text, page)
+
+    split = _FOLDER.header().split
+    votes = transfer_folder.read(_FOLDER.votes, transfer_folder.Votes)
+    self.assertNoCommonElements(votes.levels, split.train)
+    selected = {path.stem for path in _FOLDER.path.glob("select/*/*/*.json")}
+    self.assertCountEqual(selected, split.validation)
+    for level in split.test + split.unseen:
+      scores = {
+        name: transfer_folder.read(
+          _FOLDER.test(name, level), transfer_folder.Score
+        )
+        for name in names
+      }
+      self.assertEqual(scores["scratch"].start, "scratch")
+      self.assertStartsWith(scores["joint"].start, "joint/ppo/")
+      self.assertStartsWith(
+        scores["experts"].start, f"experts/{votes.winner(level)}/"
+      )
+      self.assertNotEqual(scores["wrong_expert"].start, scores["experts"].start)
+      self.assertNotIn(level[:6], scores["wrong_expert"].start)
+      for name, score in scores.items():  # The router's frames count too.
+        self.assertBetween(score.steps + 16 * ("expert" in name), 200, 202)
+        self.assertEqual(score.curve[-1], score.score)
+
+    before = _times()
+    self.assertEqual(_run("--stage=test", "--method=joint,experts")[0], 0)
+    self.assertEqual(_times(), before)
+    status, printed = _run("--set=tuning.entropy=0.5")
+    self.assertEqual(status, 2)
+    self.assertIn("other settings", printed)
+
+  def test_term_saves_and_the_same_command_resumes(self):
+    append = records.append
+
+    def append_then_term(path, record):
+      append(path, record)
+      os.kill(os.getpid(), signal.SIGTERM)
+
+    with mock.patch.object(records, "append", append_then_term):
+      self.assertEqual(_run("--stage=joint")[0], 128 + signal.SIGTERM)
+    files = _FOLDER.training("joint/ppo")
+    stopped = checkpoints.load(files)
+    self.assertBetween(stopped["done"], 1, 299)
+
+    status, printed = _run("--stage=joint")
+    self.assertEqual(status, 0, printed)
+    self.assertEqual(files.snapshot_steps(), [300, 600])
+    steps = [line["steps"] for line in records.read(files.metrics)]
+    self.assertEqual(steps, sorted(set(steps)))
+    self.assertEqual(steps[0], stopped["done"])
+    self.assertBetween(checkpoints.load(files)["done"], 600, 610)
+
+  @absltest.skipUnless(
+    importlib.util.find_spec("stable_retro"), "Needs `retro`."
+  )
+  def test_it_trains_on_the_real_emulator(self):
+    status, printed = _run(
+      "--levels=retro:Airstriker-Genesis-v0",
+      "--stage=test",
+      "--method=joint",
+      *("--set=checkpoints=1", "--set=joint.games=2", "--set=tuning.games=1"),
+    )
+    self.assertEqual(status, 0, printed)
+    self.assertGreater(
+      checkpoints.load(_FOLDER.training("joint/ppo"))["done"], 599
+    )
+    self.assertEqual(
+      json.loads(_FOLDER.test("joint", "Level1").read_text())["steps"], 200
+    )
+    self.assertTrue(_FOLDER.gif("joint").exists())
+    commands = [" ".join(p.cmdline()) for p in psutil.Process().children()]
+    self.assertEmpty([each for each in commands if "spawn_main" in each])
+
+  def test_a_folder_of_version_1_is_reported_and_goes_on(self):
+    shutil.copytree(manual.ROOT / "tests/fixtures/transfer_v1", "out")
+    status, printed = in_process.run(report, "--logdir=out")
+    self.assertEqual(status, 0, printed)
+    self.assertIn(
+      "<td>experts</td>", pathlib.Path("out/report.html").read_text()
+    )
+    (level,) = _FOLDER.header().split.test
+    _FOLDER.test("experts", level).unlink()
+    status, printed = _run(
+      "--set=max_levels=1", "--stage=test", "--method=experts"
+    )
+    self.assertEqual(status, 0, printed)
+    self.assertTrue(_FOLDER.test("experts", level).exists())
+
+  @parameterized.parameters(
+    ("--levels=mario", "platformer"),
+    ("--stage=expert", "experts"),
+    ("--method=ppo", "scratch"),
+    ("--set=preset=big", "laptop"),
+    ("--seed=-1", "seed"),
+    ("--set=tuning.step=5", "tuning.steps"),
+    ("--set=tuning.steps=5", "router.votes"),
+    ("--set=joint.unroll_length=65000 --set=joint.games=4000", "memory"),
+    ("--stage=joint --method=scratch", "joint stage"),
+  )
+  def test_mistakes_are_named(self, arguments, expected):
+    status, printed = _run(*arguments.split())
+    self.assertEqual(status, 2)
+    self.assertIn(expected, printed)
+    self.assertEmpty(list(pathlib.Path().iterdir()))
+
+
+if __name__ == "__main__":
+  absltest.main()
