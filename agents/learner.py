@@ -81,7 +81,9 @@ class Learner(acme.Learner):
       )
       self.variables = network_lib.build(self.network)
       self._learning_rate = tf.Variable(0.0)
-      self._optimiser = snt.optimizers.Adam(self._learning_rate)
+      self._optimiser = snt.optimizers.Adam(
+        self._learning_rate, run.learner.momentum
+      )
       self._optimiser._initialize(list(self.variables.values()))
     # XLA fuses hundreds of small ops. A user's own terms may not compile.
     xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)

@@ -87,7 +87,7 @@ class Member:
     self._learner.step()
     self._save_if_due()
     self._unpublished += 1
-    if self._unpublished >= self._run.acting.batches:
+    if self._unpublished >= self._run.learner.queue_size:
       self._publish()
     return True
 

@@ -66,7 +66,9 @@ def settings(values: flags.FlagValues) -> config.Run:
     "evaluation.episodes": 0,
     "learner.batch_size": 64,
     "learner.learning_rate": 1.5e-3,
+    "learner.momentum": 0.9,
     "learner.cooldown": 2 / 3,
+    "learner.queue_size": 3,
     "loss.discount": 0.99,
     "loss.entropy": 0.002,
   }

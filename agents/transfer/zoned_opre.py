@@ -134,6 +134,7 @@ class ZonedOpre:
       ),
       learner=config.Learner(
         learning_rate=phase.learning_rate,
+        momentum=0.9,  # As in PPO: here there is no policy lag.
         max_gradient_norm=run.max_gradient_norm,
         xla=run.preset != "smoke",
       ),

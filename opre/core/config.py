@@ -82,19 +82,23 @@ class Learner:
     unroll_length: T.
     batch_size: B.
     learning_rate: Adam's step size.
+    momentum: Adam's beta 1. With policy lag, 0.9 makes training collapse again
+      and again.
     cooldown: The last share of a population's `num_steps`, over which that step
       size falls to 0, so that no member ends in a passing slump.
     max_gradient_norm: Gradients are clipped to this global norm.
-    queue_size: The batches that a member's queue holds.
+    queue_size: The batches that a member's queue holds, and the updates between
+      the weights that it publishes. Both add to policy lag.
     xla: Whether XLA compiles the loss and the optimiser's step.
   """
 
   unroll_length: _Size = 32
   batch_size: _Size = 96
   learning_rate: schedules.Schedule = 1e-3
-  cooldown: _Fraction = 0.0
+  momentum: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
+  cooldown: _Fraction = 0.25
   max_gradient_norm: _Positive = 1.0
-  queue_size: _Size = 3
+  queue_size: _Size = 1
   xla: bool = True
 
 

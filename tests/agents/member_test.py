@@ -13,8 +13,8 @@ import numpy as np
 import tensorflow as tf
 
 from opre import environments
-from opre.agents import learner as learner_lib
 from opre.agents import graphs
+from opre.agents import learner as learner_lib
 from opre.agents import member as member_lib
 from opre.agents import players
 from opre.agents import population_actor

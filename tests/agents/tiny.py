@@ -42,6 +42,7 @@ _RUN = config.Run(
     unroll_length=5,
     batch_size=8,
     learning_rate=0.01,
+    momentum=0.9,
     cooldown=0.0,
     max_gradient_norm=1.0,
     queue_size=2,
