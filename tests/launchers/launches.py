@@ -90,11 +90,13 @@ class Launch:
     self._log = temporary_folder(test) / "output"
     path = os.pathsep.join([str(ROOT), *filter(None, sys.path)])
     ours = {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1", _MARKER: self._marker}
+    inherited = dict(os.environ)
+    inherited.pop("TF_CPP_MIN_LOG_LEVEL", None)  # Importing JAX sets it.
     with self._log.open("w") as log:
       self.process = subprocess.Popen(
         [sys.executable, "-m", module, *arguments],
         cwd=cwd,
-        env={**os.environ, **ours, **dict(env)},
+        env={**inherited, **ours, **dict(env)},
         process_group=0,
         **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | streams,
       )

@@ -79,7 +79,7 @@ class ReproduceTest(parameterized.TestCase):
     self.assertEqual(status, 2)
     self.assertIn("other settings: loss.discount", printed)
 
-  @parameterized.parameters(("laptop", 67, 3), ("paper", 72, 5))
+  @parameterized.parameters(("laptop", 59, 3), ("paper", 72, 5))
   def test_a_dry_run_lists_the_jobs_and_writes_nothing(self, preset, *counts):
     status, printed = _run(f"--preset={preset}", "--dry_run")
     self.assertEqual(status, 0, printed)

@@ -29,12 +29,12 @@ class _Counter:
     self.sizes = set()
 
   def initial_state(self, num_seats):
-    return {"t": np.zeros(num_seats, int)}
+    return (np.zeros(num_seats, int),)
 
   def step(self, observation, first, state, rng):
     self.sizes.add(len(first))
-    t = np.where(first, 0, state["t"] + 1)
-    return t % tracing.NUM_ACTIONS, {"t": t}
+    t = np.where(first, 0, state[0] + 1)
+    return t % tracing.NUM_ACTIONS, (t,)
 
 
 class EpisodesTest(parameterized.TestCase):
