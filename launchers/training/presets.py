@@ -66,6 +66,8 @@ AGAINST_FROZEN: dict[str, dict[str, Any]] = {
       "kl_p": 0.2,
       "option_entropy": 0.003,
     },
+    # The actor, with many players to call, is the slow side and must not wait.
+    "learner": {"queue_size": 3},
     "acting": {"hold_option": False, "past_share": 0.0},
   },
 }

@@ -1,11 +1,14 @@
 """Turns one array of an observation into features, by its kind."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sonnet as snt
 import tensorflow as tf
 
 from opre.core import architecture as architecture_lib
+from opre.networks import fusion
+from opre.networks import look_ups
 
 # Keeps the scale of activations through ReLU layers.
 RELU_INIT = snt.initializers.VarianceScaling(2.0)
@@ -18,8 +21,25 @@ def shares(counts: tf.Tensor) -> tf.Tensor:
   return counts / tf.maximum(total, 1.0)
 
 
+class Features(NamedTuple):
+  """Floats [N, size], or int32 codes that stand for one-hots of this depth."""
+
+  values: tf.Tensor
+  depth: int = 0
+
+  @property
+  def size(self) -> int:
+    return self.values.shape[1] * (self.depth or 1)
+
+  def dense(self) -> tf.Tensor:
+    """Returns [N, size]."""
+    if not self.depth:
+      return self.values
+    return tf.reshape(tf.one_hot(self.values, self.depth), [-1, self.size])
+
+
 class Encoder(snt.Module):
-  """Maps [N, *item.shape] to [N, features]."""
+  """Maps [N, *item.shape] to its features."""
 
   def __init__(
     self,
@@ -42,11 +62,16 @@ class Encoder(snt.Module):
         for i, layer in enumerate(architecture_lib.IMAGE_LAYERS)
       ]
 
-  def __call__(self, array: tf.Tensor) -> tf.Tensor:
+  def __call__(self, array: tf.Tensor, fused: bool = False) -> Features:
     item = self._item
     flat = tf.reshape(array, [-1, item.size])
     if item.kind == "codes":
-      x = tf.one_hot(tf.cast(flat, tf.int32) - item.low, item.depth)
+      codes = tf.cast(flat, tf.int32) - item.low
+      if not self._layers:
+        return Features(codes, item.depth)
+      if fused:
+        return Features(self._look_up_convolution(codes))
+      x = tf.one_hot(codes, item.depth)
     elif item.kind == "image":
       x = tf.cast(array, tf.float32) / 255
     else:
@@ -56,4 +81,14 @@ class Encoder(snt.Module):
       x = tf.concat([logs, shares(x)], 1) if self._has_shares else logs
     for layer in self._layers:
       x = tf.nn.relu(layer(x))
-    return tf.reshape(x, [-1, x.shape[1:].num_elements()])
+    return Features(tf.reshape(x, [-1, x.shape[1:].num_elements()]))
+
+  def _look_up_convolution(self, codes: tf.Tensor) -> tf.Tensor:
+    """The 1D convolution and its ReLU, without making one-hot vectors."""
+    (layer,), (rows, size) = self._layers, codes.shape
+    width, _, channels = layer.w.shape
+    padded = tf.pad(codes, [[0, 0], [width // 2] * 2], constant_values=-1)
+    windows = tf.stack([padded[:, i : i + size] for i in range(width)], -1)
+    arguments = [layer.w, tf.reshape(windows, [-1, width])]
+    (x,) = fusion.call(look_ups, arguments, [rows * size, channels])
+    return tf.nn.relu(tf.reshape(x, [rows, -1]) + tf.tile(layer.b, [size]))

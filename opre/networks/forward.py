@@ -45,22 +45,14 @@ class Forward(Protocol):
 def _take(weights: Weights, name: str, *shape: int) -> np.ndarray:
   if name not in weights or weights[name].shape != shape:
     raise errors.UserError(f"its weights have no {name} of shape {shape}")
-  return np.ascontiguousarray(weights[name])
+  return np.require(weights[name], np.float32, ["C", "W"])
 
 
-class _Linear:
-  def __init__(self, weights: Weights, name: str, inputs: int, outputs: int):
-    self.w = _take(weights, f"{name}/w", inputs, outputs)
-    self.b = _take(weights, f"{name}/b", outputs)
-    self._product = products.Product(self.w)
-
-  def __call__(self, x: np.ndarray) -> np.ndarray:
-    return self._product(x) + self.b
-
-  def relu(self, x: np.ndarray) -> np.ndarray:
-    x = self._product(x)
-    kernels.bias_relu(x, self.b)
-    return x
+def _linear(
+  weights: Weights, name: str, inputs: int, outputs: int
+) -> products.Affine:
+  w = _take(weights, f"{name}/w", inputs, outputs)
+  return products.Affine(w, _take(weights, f"{name}/b", outputs))
 
 
 def _convolve(x: np.ndarray, w: np.ndarray, stride: int) -> np.ndarray:
@@ -145,22 +137,26 @@ class _Torso:
     weights: Weights,
     name: str,
   ):
-    sizes = [sum(encoder.size for encoder in encoders), *sizes]
-    self._first, *self._rest = (
-      _Linear(weights, f"{name}/linear_{i}", sizes[i], sizes[i + 1])
-      for i in range(len(sizes) - 1)
-    )
     ends = np.cumsum([encoder.size for encoder in encoders])
-    self._parts = list(
-      zip(encoders, np.split(self._first.w, ends[:-1]), strict=True)
-    )
+    w = _take(weights, f"{name}/linear_0/w", int(ends[-1]), sizes[0])
+    self._b = _take(weights, f"{name}/linear_0/b", sizes[0])
+    self._parts = [
+      (e, part.reshape(e.item.size, e.item.depth, -1))
+      if e.is_one_hot
+      else (e, products.pack(part))
+      for e, part in zip(encoders, np.split(w, ends[:-1]), strict=True)
+    ]
+    self._rest = [
+      _linear(weights, f"{name}/linear_{i}", sizes[i - 1], sizes[i])
+      for i in range(1, len(sizes))
+    ]
 
   def __call__(
     self, *observations: game.Observation
   ) -> tuple[np.ndarray, game.Observation]:
     """Sums the features of `observations`. Also returns the last's, by name."""
     rows = len(next(iter(observations[0].values())))
-    x = np.zeros((rows, len(self._first.b)), np.float32)
+    x = np.zeros((rows, len(self._b)), np.float32)
     features = {}
     for observation in observations:
       for encoder, w in self._parts:
@@ -171,14 +167,13 @@ class _Torso:
             f"{item.name} has shape {array.shape}, not {(rows, *item.shape)}."
           )
         if encoder.is_one_hot:
-          table = w.reshape(item.size, item.depth, -1)
-          kernels.add_rows(x, table, encoder.codes(array))
+          kernels.add_rows(x, w, encoder.codes(array))
         else:
           features[item.name] = encoder(array)
-          x += features[item.name] @ w
-    kernels.bias_relu(x, self._first.b)
+          products.add(features[item.name], w, x)
+    kernels.bias_relu(x, self._b)
     for layer in self._rest:
-      x = layer.relu(x)
+      kernels.relu(x := layer(x))
     return x, features
 
 
@@ -202,16 +197,17 @@ class NumpyForward:
     width = sizes.torso[-1] + sum(item.size for item in self._shared)
     w_i = _take(weights, "core/w_i", width, 4 * sizes.lstm)
     w_h = _take(weights, "core/w_h", sizes.lstm, 4 * sizes.lstm)
-    self._gates = products.Product(np.concatenate([w_i, w_h]))
-    self._lstm_b = _take(weights, "core/b", 4 * sizes.lstm)[None]
+    b = _take(weights, "core/b", 4 * sizes.lstm)
+    self._gates = products.Affine(np.concatenate([w_i, w_h]), b)
     if architecture.heads.options:
       k, units = sizes.options, sizes.option_units
-      self._p = _Linear(weights, "p", sizes.lstm, k)
-      self._hidden = _Linear(weights, "eta/hidden", sizes.lstm, k * units)
-      self._eta_w = _take(weights, "eta/w", k, units, num_actions)
+      self._p = _linear(weights, "p", sizes.lstm, k)
+      self._hidden = _linear(weights, "eta/hidden", sizes.lstm, k * units)
+      w = _take(weights, "eta/w", k, units, num_actions)
+      self._eta_w = np.stack([products.pack(part) for part in w])
       self._eta_b = _take(weights, "eta/b", k, num_actions)
     else:
-      self._flat = _Linear(weights, "eta", sizes.lstm, num_actions)
+      self._flat = _linear(weights, "eta", sizes.lstm, num_actions)
 
   def initial_state(self, num_seats: int) -> tuple[np.ndarray, np.ndarray]:
     shape = (num_seats, self._architecture.sizes.lstm)
@@ -233,7 +229,7 @@ class NumpyForward:
       cell = cell.copy()
       x[starting, -cell.shape[1] :] = cell[starting] = 0
     hidden, next_cell = np.empty_like(cell), np.empty_like(cell)
-    kernels.lstm_step(self._gates(x), self._lstm_b, cell, hidden, next_cell)
+    kernels.lstm_step(self._gates(x), cell, hidden, next_cell)
     return self._logits(hidden), (hidden, next_cell)
 
   def q(self, concealed: game.Observation) -> np.ndarray:
@@ -244,7 +240,7 @@ class NumpyForward:
     mlp = _Torso(encoders, sizes.hindsight, self._weights, "hindsight")
     others = range(next(iter(concealed.values())).shape[1])
     x, _ = mlp(*({k: v[:, i] for k, v in concealed.items()} for i in others))
-    head = _Linear(self._weights, "q", sizes.hindsight[-1], sizes.options)
+    head = _linear(self._weights, "q", sizes.hindsight[-1], sizes.options)
     return kernels.softmax(head(x))
 
   def _encoders(
@@ -260,8 +256,6 @@ class NumpyForward:
     if not self._architecture.heads.options:
       p = np.zeros((len(core), 1), np.float32)
       return Logits(p, self._flat(core)[:, None])
-    hidden = self._hidden.relu(core).reshape(len(core), self.num_options, -1)
-    eta = np.empty((len(core), *self._eta_b.shape), np.float32)
-    np.matmul(hidden.swapaxes(0, 1), self._eta_w, out=eta.swapaxes(0, 1))
-    eta += self._eta_b
+    kernels.relu(hidden := self._hidden(core))
+    eta = products.grouped(hidden, self._eta_w, self._eta_b)
     return Logits(self._p(core), eta)

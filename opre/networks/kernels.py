@@ -74,24 +74,25 @@ def bias_relu(x: np.ndarray, bias: np.ndarray) -> None:
 
 
 @_kernel
+def relu(x: np.ndarray) -> None:
+  for n in range(x.shape[0]):
+    for u in range(x.shape[1]):
+      x[n, u] = max(x[n, u], _f32(0))
+
+
+@_kernel
 def lstm_step(
   gates: np.ndarray,
-  extra: np.ndarray,
   cell: np.ndarray,
   next_hidden: np.ndarray,
   next_cell: np.ndarray,
 ) -> None:
-  """One LSTM step. Replaces gates [N, 4H] with the activated `gates + extra`.
-
-  `extra` is [N, 4H], or [1, 4H] for a bias.
-  """
+  """One LSTM step. Replaces gates [N, 4H] with their activations."""
   size = cell.shape[1]
   for n in range(gates.shape[0]):
-    row, more = gates[n], extra[n % extra.shape[0]]
+    row = gates[n]
     i, f = row[:size], row[size : 2 * size]
     g, o = row[2 * size : 3 * size], row[3 * size :]
-    for u in range(4 * size):
-      row[u] += more[u]
     for u in range(size):
       g[u] *= _TWO
     for u in range(4 * size):

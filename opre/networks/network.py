@@ -13,14 +13,21 @@ from opre.core import unroll as unroll_lib
 from opre.networks import core
 from opre.networks import encoders
 from opre.networks import options
+from opre.networks import torsos
 
 Tensors = Mapping[str, tf.Tensor]
+Inputs = Sequence[Sequence[encoders.Features]]
 
 
-def _mlp(sizes: Sequence[int], name: str) -> snt.Module:
-  return snt.nets.MLP(
-    sizes, w_init=encoders.RELU_INIT, activate_final=True, name=name
-  )
+def _dense(inputs: Inputs) -> tf.Tensor:
+  """Sums each input's features over the players, and joins the inputs."""
+  return tf.concat([tf.add_n([x.dense() for x in each]) for each in inputs], 1)
+
+
+def _through(torso: snt.Module, inputs: Inputs, fused: bool) -> tf.Tensor:
+  if fused and type(torso) is torsos.Torso:  # A subclass may have another.
+    return torso.fused(inputs)
+  return torso(_dense(inputs))
 
 
 def _rows(tensor: tf.Tensor, axes: int) -> tf.Tensor:
@@ -49,9 +56,9 @@ class Network(snt.Module):
       architecture.encoder(item): encoders.Encoder(architecture, item)
       for item in items
     }
-    self.torso = _mlp(sizes.torso, "torso")
+    self.torso: snt.Module = torsos.Torso(sizes.torso, "torso")
     self.core = core.Core(sizes.lstm)
-    self.hindsight = _mlp(sizes.hindsight, "hindsight")
+    self.hindsight: snt.Module = torsos.Torso(sizes.hindsight, "hindsight")
     if heads.options:
       self._eta = options.Options(
         sizes.options, sizes.option_units, num_actions
@@ -76,7 +83,7 @@ class Network(snt.Module):
   def __call__(
     self, unroll: unroll_lib.Unroll, fused: bool = False
   ) -> outputs_lib.Outputs:
-    """Returns every output for every row. `fused` is as in `Core.unroll`."""
+    """Returns every output for every row. `fused` is faster on a CPU."""
     heads = self.architecture.heads
     memory, shares, _ = self._remember(
       unroll.observation,
@@ -85,13 +92,14 @@ class Network(snt.Module):
       unroll.state,
       fused,
     )
-    p, eta = self._policy(memory, unroll.observation)
+    p, eta = self._policy(memory, unroll.observation, fused)
     critic_inputs = [memory, *shares]
     q = prediction = truth = None
     if heads.critic != "own" or heads.prediction:
       truth = self._truth(unroll.concealed)
     if heads.critic != "own":
-      hindsight = self.hindsight(self._pooled(unroll.concealed))
+      others = self._others(unroll.concealed, fused)
+      hindsight = _through(self.hindsight, others, fused)
       if self._q is not None:
         q = self._q(hindsight)
       else:
@@ -122,7 +130,7 @@ class Network(snt.Module):
     memory, _, state = self._remember(
       observation, previous_action[None], first[None], state, fused=False
     )
-    p, eta = self._policy(memory, observation)
+    p, eta = self._policy(memory, observation, fused=False)
     if not self.architecture.heads.options:
       p = tf.zeros_like(memory[:, :1])
     return p, tf.transpose(eta, [2, 0, 1]), state
@@ -139,51 +147,53 @@ class Network(snt.Module):
     architecture = self.architecture
     inputs = {**observation, architecture_lib.PREVIOUS_ACTION: previous_action}
     features = {
-      item: self._encode(item, _rows(inputs[item.name], 2))
+      item: self._encode(item, _rows(inputs[item.name], 2), fused)
       for item in architecture.torso_inputs
     }
     shares = [
-      x[:, item.size :]
+      x.values[:, item.size :]
       for item, x in features.items()
       if architecture.has_shares(item)
     ]
-    x = self.torso(tf.concat(list(features.values()), 1))
+    x = _through(self.torso, [[x] for x in features.values()], fused)
     x = tf.concat([x, *shares], 1)
     x = tf.reshape(x, [*first.shape, x.shape[1]])
     memory, state = self.core.unroll(x, first, state, fused)
     return _rows(memory, 2), shares, state
 
   def _policy(
-    self, memory: tf.Tensor, observation: Tensors
+    self, memory: tf.Tensor, observation: Tensors, fused: bool
   ) -> tuple[tf.Tensor | None, tf.Tensor]:
     """Returns the logits of p [N, K] and eta [K, A, N]."""
-    eta = self._eta(memory)
-    if not self.architecture.heads.options:
-      eta = tf.transpose(eta)[None]
+    if self.architecture.heads.options:
+      eta = self._eta(memory, fused)
+    else:
+      eta = tf.transpose(self._eta(memory))[None]
     if game.ACTION_MASK in observation:
       legal = tf.transpose(_rows(observation[game.ACTION_MASK], 2))
       eta = tf.where(tf.cast(legal, tf.bool), eta, -1e9)
     return None if self._p is None else self._p(memory), eta
 
-  def _encode(self, item: architecture_lib.Input, rows: tf.Tensor) -> tf.Tensor:
-    return self._encoders[self.architecture.encoder(item)](rows)
+  def _encode(
+    self, item: architecture_lib.Input, rows: tf.Tensor, fused: bool
+  ) -> encoders.Features:
+    return self._encoders[self.architecture.encoder(item)](rows, fused)
 
-  def _pooled(self, concealed: Tensors) -> tf.Tensor:
-    """Encodes each other player's observation, and sums over the players."""
+  def _others(self, concealed: Tensors, fused: bool = False) -> Inputs:
+    """Encodes each other player's observation."""
     items = self.architecture.concealed
     others = [tf.unstack(_rows(concealed[i.name], 2), axis=1) for i in items]
-    pooled = [
-      tf.add_n([self._encode(item, rows) for rows in each])
+    return [
+      [self._encode(item, rows, fused) for rows in each]
       for item, each in zip(items, others, strict=True)
     ]
-    return tf.concat(pooled, 1)
 
   def _truth(self, concealed: Tensors) -> tf.Tensor:
     items = self.architecture.concealed
     counts = [item for item in items if item.kind == "counts" and item.size > 1]
     others = concealed[items[0].name].shape[2]
     if not counts:
-      return tf.stop_gradient(self._pooled(concealed)) / others
+      return tf.stop_gradient(_dense(self._others(concealed))) / others
     shares = [
       encoders.shares(tf.reshape(concealed[i.name], [-1, others, i.size]))
       for i in counts

@@ -1,4 +1,4 @@
-"""An LSTM's loop over time and its gradient, in numba.
+"""An LSTM's loop over time and its gradient, as a `fusion.Kernel`.
 
 On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 """
@@ -6,72 +6,53 @@ On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 import numba
 import numpy as np
 
+from opre.networks import fusion
 from opre.networks import kernels
 from opre.networks import products
 
 
-def _empty(*shape: int) -> np.ndarray:
-  """Allocates float32 on a 64-byte boundary, so TensorFlow need not copy it."""
-  size = int(np.prod(shape))
-  spare = np.empty(size + 16, np.float32)
-  start = -spare.ctypes.data % 64 // 4
-  return spare[start : start + size].reshape(shape)
-
-
 def forward(
-  projected: np.ndarray,
-  w_h: np.ndarray,
-  first: np.ndarray,
+  x: np.ndarray,
+  w: np.ndarray,
+  b: np.ndarray,
   hidden: np.ndarray,
   cell: np.ndarray,
+  first: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
   """Unrolls the LSTM.
 
   Args:
-    projected: [T, B, 4H], the inputs' share of the gates, with the bias.
-    w_h: [H, 4H].
-    first: bool [T, B]. The state is zeroed before these rows.
+    x: [T, B, F].
+    w: [F + H, 4H], for the input and then the hidden state.
+    b: [4H].
     hidden: [B, H].
     cell: [B, H].
+    first: bool [T, B]. The state is zeroed before these rows.
 
   Returns:
-    The outputs and cells [T, B, H], and the activated gates [T, B, 4H].
+    The outputs and cells [T, B, H], what w multiplied [T, B, F + H], and the
+    activated gates [T, B, 4H].
   """
-  gates = _empty(*projected.shape)
-  outputs, cells = (_empty(*first.shape, len(w_h)) for _ in range(2))
-  w = products.columns(w_h, len(cell))
-  read = _plain(projected, w, first, hidden, cell)
-  _forward(*read + [outputs, cells, gates])
-  return outputs, cells, gates
+  sizes = (cell.shape[1], cell.shape[1], *w.shape)
+  results = tuple(fusion.empty(*first.shape, size) for size in sizes)
+  _forward(x, products.pack(w), b, hidden.copy(), cell.copy(), first, *results)
+  return results
 
 
 def backward(
   d_outputs: np.ndarray,
-  w_h: np.ndarray,
-  first: np.ndarray,
+  x: np.ndarray,
+  w: np.ndarray,
+  b: np.ndarray,
   hidden: np.ndarray,
   cell: np.ndarray,
-  outputs: np.ndarray,
-  cells: np.ndarray,
-  gates: np.ndarray,
+  first: np.ndarray,
+  *saved: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-  """Returns the gradients of `forward` for projected, w_h, hidden and cell."""
-  d_gates = _empty(*gates.shape)
-  inputs = np.empty_like(outputs)
-  d_hidden, d_cell = np.zeros((2, *cell.shape), np.float32)
-  w = products.columns(w_h.T, len(cell))
-  read = _plain(d_outputs, w, first, hidden, cell, outputs, cells, gates)
-  _backward(*read + [inputs, d_gates, d_hidden, d_cell])
-  d_w = inputs.reshape(first.size, -1).T @ d_gates.reshape(first.size, -1)
-  return d_gates, d_w, d_hidden, d_cell
-
-
-def _plain(*arrays: np.ndarray) -> list[np.ndarray]:
-  """Gives each argument one numba type, so that a loop is compiled once."""
-  views = [np.ascontiguousarray(array).view() for array in arrays]
-  for view in views:
-    view.flags.writeable = False
-  return views
+  """Returns the gradients of `forward`'s outputs for all but `first`."""
+  results = tuple(fusion.zeros(*a.shape) for a in (x, w, b, hidden, cell))
+  _backward(d_outputs, products.pack(w.T.copy()), cell, first, *saved, *results)
+  return results
 
 
 @numba.njit(cache=True)
@@ -84,49 +65,71 @@ def _reset(state: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
 
 @numba.njit(cache=True)
 def _forward(
-  projected: np.ndarray,
-  w_h: np.ndarray,
-  first: np.ndarray,
+  x: np.ndarray,
+  blocks: np.ndarray,
+  bias: np.ndarray,
   hidden: np.ndarray,
   cell: np.ndarray,
+  first: np.ndarray,
   outputs: np.ndarray,
   cells: np.ndarray,
+  joined: np.ndarray,
   gates: np.ndarray,
 ) -> None:
-  hidden, cell = hidden.copy(), cell.copy()
+  features = x.shape[2]
   for t in range(len(first)):
     _reset(outputs[t - 1] if t else hidden, first[t], hidden)
     _reset(cells[t - 1] if t else cell, first[t], cell)
-    products.multiply(hidden, w_h, gates[t])
-    kernels.lstm_step(gates[t], projected[t], cell, outputs[t], cells[t])
+    for b in range(len(hidden)):
+      row, tail = joined[t, b], joined[t, b, features:]
+      for u in range(features):
+        row[u] = x[t, b, u]
+      for u in range(len(tail)):
+        tail[u] = hidden[b, u]
+    products.affine(joined[t], blocks, bias, gates[t])
+    kernels.lstm_step(gates[t], cell, outputs[t], cells[t])
 
 
 @numba.njit(cache=True)
 def _backward(
   d_outputs: np.ndarray,
-  w_h_transposed: np.ndarray,
-  first: np.ndarray,
-  hidden: np.ndarray,
+  transposed: np.ndarray,
   cell: np.ndarray,
-  outputs: np.ndarray,
+  first: np.ndarray,
   cells: np.ndarray,
+  joined: np.ndarray,
   gates: np.ndarray,
-  inputs: np.ndarray,
-  d_gates: np.ndarray,
+  d_x: np.ndarray,
+  d_w: np.ndarray,
+  d_b: np.ndarray,
   d_hidden: np.ndarray,
   d_cell: np.ndarray,
 ) -> None:
-  """Fills the last four. `inputs` is the hidden state that each step read."""
-  before = np.empty_like(d_cell)
-  for t in range(len(first) - 1, -1, -1):
-    _reset(outputs[t - 1] if t else hidden, first[t], inputs[t])
+  """Adds to the last five, which start as zeros."""
+  length, batch, features = d_x.shape
+  before, d_joined = np.empty_like(d_cell), np.empty_like(joined[0])
+  # The weights' gradient waits for enough steps to make a product worth while.
+  steps = max(1, products.ROWS // batch)
+  d_gates = np.empty((steps * batch, len(d_b)), np.float32)
+  rows = joined.reshape(length * batch, -1)
+  for t in range(length - 1, -1, -1):
     _reset(cells[t - 1] if t else cell, first[t], before)
-    for b in range(d_hidden.shape[0]):
+    for b in range(batch):
       for u in range(d_hidden.shape[1]):
         d_hidden[b, u] += d_outputs[t, b, u]
+    d_now = d_gates[t % steps * batch :][:batch]
     kernels.lstm_step_gradient(
-      gates[t], before, cells[t], d_hidden, d_cell, d_gates[t]
+      gates[t], before, cells[t], d_hidden, d_cell, d_now
     )
-    products.multiply(d_gates[t], w_h_transposed, d_hidden)
-    _reset(d_hidden, first[t], d_hidden)
+    d_joined.fill(0)
+    products.add(d_now, transposed, d_joined)
+    for b in range(batch):
+      tail = d_joined[b, features:]
+      for u in range(features):
+        d_x[t, b, u] = d_joined[b, u]
+      for u in range(len(tail)):
+        d_hidden[b, u] = 0 if first[t, b] else tail[u]
     _reset(d_cell, first[t], d_cell)
+    if t % steps == 0:
+      waiting = rows[t * batch : (t + steps) * batch]
+      products.add_gradients(waiting, d_gates[: len(waiting)], d_w, d_b)

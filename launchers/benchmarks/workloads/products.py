@@ -1,4 +1,4 @@
-"""The best float32 matrix-product rate that NumPy or TensorFlow reaches."""
+"""The best float32 matrix-product rate of NumPy, TensorFlow and our kernel."""
 
 from collections.abc import Callable
 import functools
@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from opre.launchers.benchmarks.workloads import progress as progress_lib
+from opre.networks import products
 
 _SIDES = (256, 512, 1024, 2048)
 
@@ -22,7 +23,7 @@ def _gflops(multiply: Callable[[], object], side: int, seconds: float) -> float:
 
 
 def main(progress: progress_lib.Progress, seconds: float) -> None:
-  """Shares `seconds` evenly among both libraries and four square sizes."""
+  """Shares `seconds` evenly among the three and four square sizes."""
   rng = np.random.default_rng(0)
   rates = {}
   for side in _SIDES:
@@ -30,8 +31,9 @@ def main(progress: progress_lib.Progress, seconds: float) -> None:
     for library, multiply in {
       "numpy": functools.partial(np.matmul, a, b, out=out),
       "tensorflow": functools.partial(tf.matmul, *map(tf.constant, (a, b))),
+      "opre": functools.partial(products.add, a, products.pack(b), out),
     }.items():
-      rate = _gflops(multiply, side, seconds / 2 / len(_SIDES))
+      rate = _gflops(multiply, side, seconds / 3 / len(_SIDES))
       rates[f"gflops_{library}_{side}"] = rate
   progress.write(gflops=max(rates.values()), **rates)
 

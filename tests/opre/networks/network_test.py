@@ -1,4 +1,4 @@
-"""Sonnet's network against its fused LSTM, its NumPy twin and a saved copy."""
+"""Sonnet's network against its fused path, its NumPy twin and a saved copy."""
 
 import functools
 import importlib
@@ -26,6 +26,7 @@ from opre.networks import network as network_lib
 from opre.networks import options
 from opre.networks import pixels
 from opre.networks import sonnet_forward
+from opre.networks import torsos
 from tests.opre.networks import samples
 
 _close = functools.partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-5)
@@ -148,6 +149,31 @@ class ForwardTest(parameterized.TestCase):
       q = special.softmax(outputs.q[:, 0], axis=0).T
       _close(acting.q(_row(unroll.concealed, 0)), q)
 
+  @parameterized.named_parameters(*_CASES)
+  def test_fused_gradients_equal_plain_ones(self, agent, spec, sizes):
+    of = samples.architecture(agent, spec, **sizes)
+    network = samples.network(of)[0]
+    # 40 seats: the kernels take these rows in several pieces.
+    seats = np.arange(40) % 5
+    unroll = samples.unroll(of)._replace(updates=None, episodes=None)
+    state = tuple(part[seats] for part in unroll.state)
+    unroll = tree.map_structure(
+      lambda x: x if x is None else x[:, seats], unroll._replace(state=None)
+    )
+    unroll = samples.tensors(unroll._replace(state=state))
+
+    def results(fused):
+      rng = np.random.default_rng(0)
+      with tf.GradientTape() as tape:
+        outputs = [x for x in network(unroll, fused)[:4] if x is not None]
+      directions = [_normal(rng, *x.shape) for x in outputs]
+      return outputs + tape.gradient(
+        outputs, list(network.trainable_variables), directions, "zero"
+      )
+
+    for a, b in zip(results(True), results(False), strict=True):
+      _close(a, b, rtol=1e-4, atol=1e-3)
+
   @parameterized.parameters("opre", "baseline_cc_fact")
   def test_sonnet_forward_equals_the_unrolled_network(self, agent):
     of = samples.architecture(agent, samples.spec(samples.GRID | samples.MASK))
@@ -228,9 +254,10 @@ def _examples():
       (of.sizes.lstm,),
       lambda module: module.unroll(inputs, first, unroll.state),
     ),
-    encoders.Encoder: ((of, item), lambda module: module(view[0])),
+    encoders.Encoder: ((of, item), lambda module: module(view[0]).values),
     network_lib.Network: ((of,), lambda module: module(unroll)[:4]),
     options.Options: ((3, 4, 5), lambda module: module(inputs[0])),
+    torsos.Torso: (((9, 9), "torso"), lambda module: module(inputs[0])),
   }
 
 

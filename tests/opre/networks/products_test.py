@@ -1,4 +1,6 @@
-"""However a product is cut up, it is the plain product."""
+"""However a product is cut into tiles, it is the plain product."""
+
+import functools
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -6,28 +8,44 @@ import numpy as np
 
 from opre.networks import products
 
+_close = functools.partial(np.testing.assert_allclose, atol=1e-3)
+
+
+def _normal(*shapes):
+  rng = np.random.default_rng(0)
+  return [rng.standard_normal(shape, np.float32) for shape in shapes]
+
 
 class ProductTest(parameterized.TestCase):
   @parameterized.product(
-    rows=[0, 1, 16, 50, 64, 72, 96, 301],
-    shape=[
-      (64, 256),
-      (131, 256),
-      (128, 512),
-      (256, 64),
-      (130, 200),
-      (512, 128),
-      (900, 70),
-    ],
+    rows=[0, 1, 7, 96, 301],
+    shape=[(1, 1), (64, 256), (131, 3), (5, 33), (900, 70)],
   )
   def test_it_equals_matmul(self, rows, shape):
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal((rows, shape[0]), np.float32)
-    w = rng.standard_normal(shape[::-1], np.float32).T
-    out = np.zeros((rows, shape[1]), np.float32)
-    products.multiply(x, products.columns(w, rows), out)
-    for found in (out, products.Product(w)(x)):
-      np.testing.assert_allclose(found, x @ w, atol=1e-3)
+    x, w, b, d_out = _normal(
+      (rows, shape[0]), shape, shape[1], (rows, shape[1])
+    )
+    _close(products.Affine(w, b)(x), x @ w + b)
+    d_w, d_b = np.ones_like(w), np.ones_like(b)
+    products.add_gradients(x, d_out, d_w, d_b)
+    _close(d_w, 1 + x.T @ d_out)
+    _close(d_b, 1 + d_out.sum(0))
+
+  @parameterized.parameters(3, 32, 37)
+  def test_it_writes_nothing_outside_its_result(self, columns):
+    x, w, frame = _normal((7, 5), (5, columns), (20, 100))
+    expected = frame.copy()
+    expected[2:9, 3 : 3 + columns] += x @ w
+    products.add(x, products.pack(w), frame[2:9, 3 : 3 + columns])
+    _close(frame, expected)
+
+  @parameterized.parameters(
+    ((7, 4), (7, 64)), ((7, 5), (6, 64)), ((7, 5), (7, 128))
+  )
+  def test_shapes_that_do_not_match_are_refused(self, x_shape, out_shape):
+    x, w, out = _normal(x_shape, (5, 64), out_shape)
+    with self.assertRaisesRegex(ValueError, "do not match"):
+      products.add(x, products.pack(w), out)
 
 
 if __name__ == "__main__":

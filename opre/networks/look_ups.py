@@ -1,0 +1,32 @@
+"""A product with one-hot vectors and its gradient, as a `fusion.Kernel`."""
+
+import numba
+import numpy as np
+
+from opre.networks import fusion
+from opre.networks import kernels
+
+
+def forward(table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
+  """Returns [N, U] from table [cells, depth, U] and int32 codes [N, cells]."""
+  out = fusion.zeros(len(codes), table.shape[2])
+  kernels.add_rows(out, table, codes)
+  return (out,)
+
+
+def backward(
+  d_out: np.ndarray, table: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, ...]:
+  d_table = fusion.zeros(*table.shape)
+  _scatter(d_out, codes, d_table)
+  return (d_table,)
+
+
+@numba.njit(cache=True)
+def _scatter(d_out: np.ndarray, codes: np.ndarray, d_table: np.ndarray) -> None:
+  for n in range(codes.shape[0]):
+    for cell in range(codes.shape[1]):
+      code = codes[n, cell]
+      if 0 <= code < d_table.shape[1]:
+        for u in range(d_out.shape[1]):
+          d_table[cell, code, u] += d_out[n, u]
