@@ -90,6 +90,9 @@ class Learner(acme.Learner):
     self._differentiate = _traced(self._loss_gradients, xla)
     self._descend = _traced(self._apply_gradients, xla)
     self._update = graphs.Direct(self._backpropagate)
+    self._read = graphs.Direct(
+      lambda: [*map(tf.identity, self.variables.values())]
+    )
     self._names: list[str] = []
 
   def step(self) -> None:
@@ -180,8 +183,9 @@ class Learner(acme.Learner):
     return {name: int(counts[name]) for name in ("steps", "updates")}
 
   def get_variables(self, names: Sequence[str]) -> list[Any]:
+    weights = zip(self.variables, self._read(), strict=True)
     known = {
-      "network": {name: v.numpy() for name, v in self.variables.items()},
+      "network": {name: tensor.numpy() for name, tensor in weights},
       "counts": {name: np.array(n) for name, n in self.counts().items()},
     }
     return [known[name] for name in names]

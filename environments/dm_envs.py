@@ -5,10 +5,34 @@ from typing import Any
 
 import dm_env
 from dm_env import specs
+import numba
 import numpy as np
 
 from opre.core import game as game_lib
 from opre.core import policy
+
+
+@numba.njit(cache=True)
+def _merge(
+  kinds: np.ndarray,
+  discounts: np.ndarray,
+  over: np.ndarray,
+  step_type: np.ndarray,
+  discount: np.ndarray,
+) -> None:
+  """Fills each game's step type and discount from its players' [G, P].
+
+  `over` marks the games that have just restarted, and then those that ended.
+  """
+  for g in range(len(over)):
+    first, ended, highest = over[g], True, np.float32(over[g])
+    for p in range(kinds.shape[1]):
+      ended &= kinds[g, p] >= game_lib.LAST
+      if kinds[g, p] != game_lib.IDLE:
+        highest = max(highest, discounts[g, p])
+    kind = game_lib.LAST if ended else game_lib.MID
+    step_type[g] = game_lib.FIRST if first else kind
+    over[g], discount[g] = ended, highest
 
 
 class _Base(dm_env.Environment):
@@ -38,18 +62,10 @@ class _Base(dm_env.Environment):
     actions = policy.checked_actions(
       action, self._seats, self._spec.num_actions, self._spec.name
     ).reshape(len(self._over), -1)
-    first = self._over
-    frame = self._games.advance(actions, first)
-    # Player by player, since NumPy is slow to reduce over a short last axis.
-    over = np.ones_like(first)
-    discount = first.astype(np.float32)
-    for kind, value in zip(frame.step_type.T, frame.discount.T, strict=True):
-      over &= kind >= game_lib.LAST
-      np.maximum(discount, value * (kind != game_lib.IDLE), out=discount)
-    step_type = np.full(len(first), game_lib.MID, np.int8)
-    step_type[over] = game_lib.LAST
-    step_type[first] = game_lib.FIRST
-    self._over = over
+    frame = self._games.advance(actions, self._over)
+    step_type = np.empty(len(actions), np.int8)
+    discount = np.empty(len(actions), np.float32)
+    _merge(frame.step_type, frame.discount, self._over, step_type, discount)
     return dm_env.TimeStep(step_type, frame.reward, discount, frame.observation)
 
   def observation_spec(self) -> dict[str, specs.Array]:

@@ -1,5 +1,8 @@
 """A batch of built-in games: the checked way into the kernel."""
 
+from typing import Any
+
+import numba
 import numpy as np
 
 from opre.core import errors
@@ -13,6 +16,19 @@ from opre.environments import rules as rules_lib
 from opre.environments import scenes
 
 _MAX_BYTES = 2**32  # Of the maps, sites and views in one batch.
+_compiled: list[Any] = []
+
+
+def _advance(*arguments: Any) -> None:
+  """Calls the kernel without numba's look at the types of 34 arguments.
+
+  That takes longer than a hundred games do, and the types never change.
+  """
+  if not _compiled:
+    _compiled.append(
+      kernel.advance.compile(tuple(map(numba.typeof, arguments)))
+    )
+  _compiled[0](*arguments)
 
 
 class GridGames:
@@ -63,7 +79,7 @@ class GridGames:
     reward = np.zeros(seats, np.float32)
     discount = np.zeros(seats, np.float32)
     view = np.zeros((*seats, *self._rules.view_shape), np.uint8)
-    kernel.advance(
+    _advance(
       self._tables,
       self._state,
       # Copies have one type and layout, so the kernel is compiled once.
@@ -143,11 +159,11 @@ def _tables(rules: rules_lib.Rules, padded_map: np.ndarray) -> kernel.Tables:
     tag_offsets=np.array([rules.tag_area(f) for f in range(4)]) @ strides,
     tag_distances=np.square(rules.tag_area(0)).sum(axis=1),
     initial_inventory=np.array(rules.initial_inventory, np.int32),
-    payoff=np.array(rules.payoff, np.float64),
+    payoff=np.array(rules.payoff, np.float64, order="C"),
     l2_norm=rules.norm == "l2",
     hit_ends_episode=rules.hit_ends_episode,
     cut_off=rules.cut_off,
-    regrow_probability=rules.regrow_probability,
+    regrow_probability=float(rules.regrow_probability),
     freeze_steps=rules.freeze_steps,
     tag_cooldown=rules.tag_cooldown,
     max_steps=rules.max_steps,
