@@ -5,34 +5,10 @@ from typing import Any
 
 import dm_env
 from dm_env import specs
-import numba
 import numpy as np
 
 from opre.core import game as game_lib
 from opre.core import policy
-
-
-@numba.njit(cache=True)
-def _merge(
-  kinds: np.ndarray,
-  discounts: np.ndarray,
-  over: np.ndarray,
-  step_type: np.ndarray,
-  discount: np.ndarray,
-) -> None:
-  """Fills each game's step type and discount from its players' [G, P].
-
-  `over` marks the games that have just restarted, and then those that ended.
-  """
-  for g in range(len(over)):
-    first, ended, highest = over[g], True, np.float32(over[g])
-    for p in range(kinds.shape[1]):
-      ended &= kinds[g, p] >= game_lib.LAST
-      if kinds[g, p] != game_lib.IDLE:
-        highest = max(highest, discounts[g, p])
-    kind = game_lib.LAST if ended else game_lib.MID
-    step_type[g] = game_lib.FIRST if first else kind
-    over[g], discount[g] = ended, highest
 
 
 class _Base(dm_env.Environment):
@@ -41,6 +17,9 @@ class _Base(dm_env.Environment):
   def __init__(
     self, game: game_lib.Game, num_games: int, seed: int | None, batched: bool
   ):
+    from opre.environments import merging  # numba is slow to import.
+
+    self._merge = merging.merge
     seed = secrets.randbits(63) if seed is None else seed
     self._games = game.batch(num_games, seed)
     self._spec = self._games.spec
@@ -65,7 +44,9 @@ class _Base(dm_env.Environment):
     frame = self._games.advance(actions, self._over)
     step_type = np.empty(len(actions), np.int8)
     discount = np.empty(len(actions), np.float32)
-    _merge(frame.step_type, frame.discount, self._over, step_type, discount)
+    self._merge(
+      frame.step_type, frame.discount, self._over, step_type, discount
+    )
     return dm_env.TimeStep(step_type, frame.reward, discount, frame.observation)
 
   def observation_spec(self) -> dict[str, specs.Array]:
