@@ -1,12 +1,14 @@
 """Turns one array of an observation into features, by its kind."""
 
 from collections.abc import Sequence
+import math
 from typing import NamedTuple
 
 import sonnet as snt
 import tensorflow as tf
 
 from opre.core import architecture as architecture_lib
+from opre.networks import forward
 from opre.networks import fusion
 from opre.networks import look_ups
 
@@ -73,6 +75,8 @@ class Encoder(snt.Module):
         return Features(self._look_up_convolution(codes))
       x = tf.one_hot(codes, item.depth)
     elif item.kind == "image":
+      if fused:
+        return Features(self._fused_images(array))
       x = tf.cast(array, tf.float32) / 255
     else:
       x = tf.cast(flat, tf.float32)
@@ -82,6 +86,14 @@ class Encoder(snt.Module):
     for layer in self._layers:
       x = tf.nn.relu(layer(x))
     return Features(tf.reshape(x, [-1, x.shape[1:].num_elements()]))
+
+  def _fused_images(self, images: tf.Tensor) -> tf.Tensor:
+    weights = [x for layer in self._layers for x in (layer.w, layer.b)]
+    reduction = math.prod(forward.IMAGES.strides)
+    cells = math.prod(-(-size // reduction) for size in images.shape[1:3])
+    shape = [images.shape[0], cells * weights[-1].shape[0]]
+    saved = len(self._layers)
+    return fusion.call(forward.IMAGES, [*weights, images], shape, saved)[0]
 
   def _look_up_convolution(self, codes: tf.Tensor) -> tf.Tensor:
     """The 1D convolution and its ReLU, without making one-hot vectors."""

@@ -8,10 +8,15 @@ import numpy as np
 from opre.core import architecture as architecture_lib
 from opre.core import errors
 from opre.core import game
+from opre.networks import convolutions
 from opre.networks import kernels
 from opre.networks import products
 
 Weights = Mapping[str, np.ndarray]
+
+IMAGES = convolutions.Stack(
+  [stride for *_, stride in architecture_lib.IMAGE_LAYERS], scale=1 / 255
+)
 
 
 class Logits(NamedTuple):
@@ -55,19 +60,6 @@ def _linear(
   return products.Affine(w, _take(weights, f"{name}/b", outputs))
 
 
-def _convolve(x: np.ndarray, w: np.ndarray, stride: int) -> np.ndarray:
-  """A 2D convolution of x [N, H, W, C] with TensorFlow's SAME padding."""
-  padding = []
-  for size, width in zip(x.shape[1:3], w.shape, strict=False):
-    total = max((size - 1) // stride * stride + width - size, 0)
-    padding.append((total // 2, total - total // 2))
-  axes: Any = (1, 2)  # NumPy 1's annotation omits the tuple.
-  windows = np.lib.stride_tricks.sliding_window_view(
-    np.pad(x, [(0, 0), *padding, (0, 0)]), w.shape[:2], axes
-  )
-  return np.tensordot(windows[:, ::stride, ::stride], w, ([4, 5, 3], [0, 1, 2]))
-
-
 class _Encoder:
   """The features of one input. Mirrors `encoders.Encoder`."""
 
@@ -86,7 +78,7 @@ class _Encoder:
     if item.is_grid and channels:
       shape = (architecture_lib.CONV_WIDTH, item.depth, channels)
       w = _take(weights, f"{name}/conv/w", *shape)
-      self._layers = [(w, _take(weights, f"{name}/conv/b", channels), 1)]
+      self._layers = [w, _take(weights, f"{name}/conv/b", channels)]
       self.size = item.size * channels
     elif item.kind == "image":
       height, width, depth = item.shape
@@ -94,7 +86,7 @@ class _Encoder:
         channels, side, stride = layer
         w = _take(weights, f"{name}/conv_{i}/w", side, side, depth, channels)
         b = _take(weights, f"{name}/conv_{i}/b", channels)
-        self._layers.append((w, b, stride))
+        self._layers += [w, b]
         height, width = -(-height // stride), -(-width // stride)
         depth = channels
       self.size = height * width * depth
@@ -107,7 +99,7 @@ class _Encoder:
   def __call__(self, array: np.ndarray) -> np.ndarray:
     rows = len(array)
     if self.item.kind == "codes":
-      ((w, b, _),) = self._layers
+      w, b = self._layers
       reach = len(w) // 2
       padded = np.full((rows, self.item.size + 2 * reach), -1, np.int32)
       padded[:, reach:-reach] = self.codes(array)
@@ -116,12 +108,10 @@ class _Encoder:
       kernels.add_rows(x, w, np.stack(windows, -1).reshape(-1, len(w)))
       kernels.bias_relu(x, b)
       return x.reshape(rows, -1)
-    x = array.astype(np.float32)
     if self.item.kind == "image":
-      x /= 255
-      for w, b, stride in self._layers:
-        x = np.maximum(_convolve(x, w, stride) + b, 0)
-    x = x.reshape(rows, -1)
+      images = np.require(array, np.uint8, ["C", "W"])
+      return IMAGES.forward(*self._layers, images)[0]
+    x = array.astype(np.float32).reshape(rows, -1)
     if self.item.kind == "counts":
       return kernels.count_features(x, self._has_shares)
     return x

@@ -6,7 +6,6 @@ and which a test holds equal.
 
 from collections.abc import Callable, Sequence
 import functools
-import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +13,7 @@ import tensorflow as tf
 
 
 class Kernel(Protocol):
-  """A module of two functions, of C-contiguous arrays.
+  """Two functions, of C-contiguous arrays.
 
   Attributes:
     forward: Maps the arguments to float32 arrays: the result, and then whatever
@@ -53,20 +52,6 @@ def call(
     return [tf.ensure_shape(result, shape), *kept], gradient
 
   return apply(*floats)
-
-
-def empty(*shape: int) -> np.ndarray:
-  """Allocates float32 on a 64-byte boundary, so TensorFlow need not copy it."""
-  size = math.prod(shape)
-  spare = np.empty(size + 16, np.float32)
-  start = -spare.ctypes.data % 64 // 4
-  return spare[start : start + size].reshape(shape)
-
-
-def zeros(*shape: int) -> np.ndarray:
-  array = empty(*shape)
-  array.fill(0)
-  return array
 
 
 def _run(

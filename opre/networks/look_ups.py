@@ -3,13 +3,13 @@
 import numba
 import numpy as np
 
-from opre.networks import fusion
+from opre.networks import aligned
 from opre.networks import kernels
 
 
 def forward(table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
   """Returns [N, U] from table [cells, depth, U] and int32 codes [N, cells]."""
-  out = fusion.zeros(len(codes), table.shape[2])
+  out = aligned.zeros(len(codes), table.shape[2])
   kernels.add_rows(out, table, codes)
   return (out,)
 
@@ -17,7 +17,7 @@ def forward(table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
 def backward(
   d_out: np.ndarray, table: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-  d_table = fusion.zeros(*table.shape)
+  d_table = aligned.zeros(*table.shape)
   _scatter(d_out, codes, d_table)
   return (d_table,)
 

@@ -6,7 +6,7 @@ One option takes a few rows through both layers while they are in the cache.
 import numba
 import numpy as np
 
-from opre.networks import fusion
+from opre.networks import aligned
 from opre.networks import kernels
 from opre.networks import products
 
@@ -28,8 +28,8 @@ def forward(
     b: [K, A].
   """
   results = (
-    fusion.empty(*b.shape, len(x)),
-    fusion.empty(len(b), len(x), w.shape[1]),
+    aligned.empty(*b.shape, len(x)),
+    aligned.empty(len(b), len(x), w.shape[1]),
   )
   _forward(x, hidden_w, hidden_b, w, b, *results)
   return results
@@ -47,7 +47,7 @@ def backward(
   """Returns the gradients of `forward`'s logits for each of its arguments."""
   first, second = (a.swapaxes(1, 2).copy() for a in (hidden_w, w))
   d_x, d_hidden_w, d_hidden_b, d_w = (
-    fusion.zeros(*a.shape) for a in (x, hidden_w, hidden_b, second)
+    aligned.zeros(*a.shape) for a in (x, hidden_w, hidden_b, second)
   )
   _backward(
     d_logits, x, first, second, hidden, d_x, d_hidden_w, d_hidden_b, d_w

@@ -6,13 +6,17 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.core import transfer_config
+from opre.networks import convolutions
 from opre.networks import encoders
+from opre.networks import fusion
 from opre.networks import options
+
+_SCALE, _SHIFT = 1 / 128, -1.0
 
 
 def scaled(pixels: tf.Tensor) -> tf.Tensor:
   """Centres grey levels on 0."""
-  return tf.cast(pixels, tf.float32) / 128 - 1
+  return tf.cast(pixels, tf.float32) * _SCALE + _SHIFT
 
 
 class Torso(snt.Module):
@@ -25,11 +29,25 @@ class Torso(snt.Module):
       for i, layer in enumerate(sizes.convolutions)
     ]
     self._last = snt.Linear(sizes.units, w_init=encoders.RELU_INIT)
+    strides = [stride for *_, stride in sizes.convolutions]
+    self._kernel = convolutions.Stack((*strides, 0), _SCALE, _SHIFT)
+    self._grid: tuple[int, ...] | None = None  # What the last layer reads.
 
   def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
+    """On a CPU, a numba kernel serves every call after the first."""
+    if self._grid is None or "CPU" not in self._last.w.device:
+      return self.plain(pixels)
+    weights = [x for layer in self._layers for x in (layer.w, layer.b)]
+    weights += [tf.reshape(self._last.w, [*self._grid, -1]), self._last.b]
+    shape = [pixels.shape[0], self._last.output_size]
+    saved = len(self._kernel.strides)
+    return fusion.call(self._kernel, [*weights, pixels], shape, saved)[0]
+
+  def plain(self, pixels: tf.Tensor) -> tf.Tensor:
     x = scaled(pixels)
     for layer in self._layers:
       x = tf.nn.relu(layer(x))
+    self._grid = tuple(x.shape[1:])
     return tf.nn.relu(self._last(snt.flatten(x)))
 
 

@@ -6,7 +6,7 @@ On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 import numba
 import numpy as np
 
-from opre.networks import fusion
+from opre.networks import aligned
 from opre.networks import kernels
 from opre.networks import products
 
@@ -34,7 +34,7 @@ def forward(
     activated gates [T, B, 4H].
   """
   sizes = (cell.shape[1], cell.shape[1], *w.shape)
-  results = tuple(fusion.empty(*first.shape, size) for size in sizes)
+  results = tuple(aligned.empty(*first.shape, size) for size in sizes)
   _forward(x, products.pack(w), b, hidden.copy(), cell.copy(), first, *results)
   return results
 
@@ -50,7 +50,7 @@ def backward(
   *saved: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
   """Returns the gradients of `forward`'s outputs for all but `first`."""
-  results = tuple(fusion.zeros(*a.shape) for a in (x, w, b, hidden, cell))
+  results = tuple(aligned.zeros(*a.shape) for a in (x, w, b, hidden, cell))
   _backward(d_outputs, products.pack(w.T.copy()), cell, first, *saved, *results)
   return results
 
