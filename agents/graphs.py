@@ -14,8 +14,8 @@ class Direct:
   which is a tenth of a small network's update.
   """
 
-  def __init__(self, function: Callable[..., Any]):
-    self._function = function
+  def __init__(self, function: Callable[..., Any], xla: bool = False):
+    self._function, self._xla = function, xla
     self._graphs: dict[tuple[Any, ...], Any] = {}
 
   def __call__(self, *arguments: Any) -> Any:
@@ -30,7 +30,7 @@ class Direct:
         filled = [x if x is None else next(rest) for x in leaves]
         return self._function(*tree.unflatten_as(arguments, filled))
 
-      traced = tf.function(flat, autograph=False)
+      traced = tf.function(flat, autograph=False, jit_compile=self._xla)
       self._graphs[key] = traced.get_concrete_function(*tensors)
     graph = self._graphs[key]
     return graph._call_flat(tensors, graph.captured_inputs)

@@ -7,6 +7,7 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.agents import graphs
+from opre.agents.transfer import acting
 from opre.agents.transfer import loop
 from opre.agents.transfer import optimised
 from opre.core import game
@@ -41,7 +42,7 @@ class Ppo:
     self._model = optimised.Optimised(build, run.max_gradient_norm, 1e-5)
     self.weights, self.save = self._model.weights, self._model.save
     self.restore = self._model.restore
-    self._act = graphs.Direct(self._outputs)
+    self._act = acting.compiled(self._outputs)
     self._surprise = graphs.Direct(lambda *x: self._model.modules[1](*x)[1])
     self._returns = graphs.Direct(
       functools.partial(
@@ -73,8 +74,10 @@ class Ppo:
   def close(self) -> None:
     """It holds nothing but memory."""
 
-  def _outputs(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    logits, value = self._model.modules[0](pixels)
+  def _outputs(
+    self, pixels: tf.Tensor, fused: bool
+  ) -> tuple[tf.Tensor, tf.Tensor]:
+    logits, value = self._model.modules[0](pixels, fused)
     return tf.nn.log_softmax(logits), value
 
   def _learn(self, *columns: np.ndarray) -> None:

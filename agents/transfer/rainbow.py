@@ -10,6 +10,7 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.agents import graphs
+from opre.agents.transfer import acting
 from opre.agents.transfer import loop
 from opre.agents.transfer import optimised
 from opre.agents.transfer import replay
@@ -45,9 +46,7 @@ class Rainbow:
     self.weights, self.save = self._model.weights, self._model.save
     (self._online,), (self._target,) = self._model.modules, build()
     self._support = tf.linspace(-reach, reach, run.rainbow.atoms)
-    self._act = graphs.Direct(
-      lambda *x: distributional.q_values(self._online(*x), self._support)
-    )
+    self._act = acting.compiled(self._q_values)
     self._update = graphs.Direct(self._descend)
     self._replay = replay.Replay(run.rainbow, shape)
     self.close = self._replay.close
@@ -79,6 +78,12 @@ class Rainbow:
       while self._added >= self._next_update:
         self._learn()
     return action
+
+  def _q_values(
+    self, pixels: tf.Tensor, seed: tf.Tensor, fused: bool
+  ) -> tf.Tensor:
+    logits = self._online(pixels, seed, fused)
+    return distributional.q_values(logits, self._support)
 
   def _learn(self) -> None:
     rainbow = self._run.rainbow

@@ -33,9 +33,14 @@ class Torso(snt.Module):
     self._kernel = convolutions.Stack((*strides, 0), _SCALE, _SHIFT)
     self._grid: tuple[int, ...] | None = None  # What the last layer reads.
 
-  def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
-    """On a CPU, a numba kernel serves every call after the first."""
-    if self._grid is None or "CPU" not in self._last.w.device:
+  def __call__(self, pixels: tf.Tensor, fused: bool = True) -> tf.Tensor:
+    """On a CPU, a numba kernel serves every call after the first.
+
+    Args:
+      pixels: The images.
+      fused: False keeps to TensorFlow's own operations, which XLA needs.
+    """
+    if not fused or self._grid is None or "CPU" not in self._last.w.device:
       return self.plain(pixels)
     weights = [x for layer in self._layers for x in (layer.w, layer.b)]
     weights += [tf.reshape(self._last.w, [*self._grid, -1]), self._last.b]
@@ -62,8 +67,10 @@ class ActorCritic(snt.Module):
     )
     self._value = snt.Linear(1, name="value")
 
-  def __call__(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    x = self._torso(pixels)
+  def __call__(
+    self, pixels: tf.Tensor, fused: bool = True
+  ) -> tuple[tf.Tensor, tf.Tensor]:
+    x = self._torso(pixels, fused)
     return self._policy(x), self._value(x)[:, 0]
 
 
@@ -125,8 +132,10 @@ class Distributional(snt.Module):
     self._value = NoisyLinear(sizes.units, atoms, "value")
     self._advantage = NoisyLinear(sizes.units, num_actions * atoms, "advantage")
 
-  def __call__(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    x = tf.nn.relu(self._hidden(self._torso(pixels), seed))
+  def __call__(
+    self, pixels: tf.Tensor, seed: tf.Tensor, fused: bool = True
+  ) -> tf.Tensor:
+    x = tf.nn.relu(self._hidden(self._torso(pixels, fused), seed))
     advantage = tf.reshape(self._advantage(x, seed + [0, 1]), self._shape)
     advantage -= tf.reduce_mean(advantage, 1, keepdims=True)
     return self._value(x, seed + [0, 2])[:, None] + advantage

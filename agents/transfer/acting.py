@@ -1,0 +1,22 @@
+"""Runs a network on one step of a batch of games, by the faster path."""
+
+from collections.abc import Callable
+import functools
+from typing import Any
+
+import numpy as np
+
+from opre.agents import graphs
+
+_FEW = 16  # Games. Up to so many, the cost of each operation's call dominates.
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+  """Wraps a function of pixels, other arrays and `pixels.Torso`'s `fused`."""
+  few = graphs.Direct(functools.partial(function, fused=False), xla=True)
+  many = graphs.Direct(functools.partial(function, fused=True))
+
+  def call(pixels: np.ndarray, *others: np.ndarray) -> Any:
+    return (few if len(pixels) <= _FEW else many)(pixels, *others)
+
+  return call
