@@ -38,4 +38,11 @@ METHODS = {
   "rainbow_joint": Method("rainbow", "joint"),
   "rainbow_joint_epsilon": Method("epsilon_rainbow", "joint"),
 }
-DEFAULT = ("scratch", "joint", "experts")
+DEFAULT = (
+  "scratch",
+  "joint",
+  "experts",
+  "wrong_expert",
+  "joint_longer",
+  "opre",
+)

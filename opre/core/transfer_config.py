@@ -94,7 +94,7 @@ class Rainbow:
     epsilon: The chance of a random action, in the methods that have one.
   """
 
-  joint_steps: _Steps = 600_000
+  joint_steps: _Steps = 200_000
   n_step: Annotated[int, pydantic.Field(ge=1, le=100)] = 3
   atoms: Annotated[int, pydantic.Field(ge=2, le=1000)] = 51
   support: _Positive = 50.0
@@ -170,7 +170,7 @@ class Run:
   reward_scale: _Positive = 0.01
   max_gradient_norm: _Positive = 0.5
   joint: Phase = Phase(
-    steps=6_000_000,
+    steps=2_000_000,
     games=94,
     unroll_length=64,
     minibatches=8,
@@ -178,11 +178,11 @@ class Run:
     entropy=0.01,
     shaped=False,
   )
-  checkpoints: Annotated[int, pydantic.Field(ge=1, le=100)] = 3
-  select_steps: _Steps = 25_000
-  expert_steps: _Steps = 50_000
+  checkpoints: Annotated[int, pydantic.Field(ge=1, le=100)] = 2
+  select_steps: _Steps = 8_000
+  expert_steps: _Steps = 20_000
   tuning: Phase = Phase(
-    steps=50_000,
+    steps=20_000,
     games=8,
     unroll_length=128,
     minibatches=4,
