@@ -13,7 +13,6 @@ import numpy as np
 import tensorflow as tf
 
 from opre import environments
-from opre.agents import graphs
 from opre.agents import learner as learner_lib
 from opre.agents import member as member_lib
 from opre.agents import players
@@ -119,17 +118,17 @@ class AgentsTest(_Case):
     self.assertEqual(after["steps"], (unroll.step_type[:-1] <= 1).sum())
 
   def test_the_step_size_falls_over_the_cooldown(self):
+    member, actor, _ = self.start(
+      tracing.Game(), num_steps=400, learner={"cooldown": 0.5}
+    )
+    update = self.enter_context(mock.patch.object(member._learner, "_update"))
+    update.return_value = tf.zeros([0]), {}
     rates = []
-    with mock.patch.object(graphs.Direct, "__call__", autospec=True) as update:
-      update.return_value = tf.zeros([0]), {}
-      member, actor, _ = self.start(
-        tracing.Game(), num_steps=400, learner={"cooldown": 0.5}
-      )
-      while not member.finished:
-        actor.step()
-        steps = member.steps
-        if member.step():
-          rates.append((steps, update.call_args.args[2][-1]))
+    while not member.finished:
+      actor.step()
+      steps = member.steps
+      if member.step():
+        rates.append((steps, update.call_args.args[1][-1]))
     steps, found = np.transpose(rates)
     expected = np.interp(steps, [200, 400], [0.01, 0])
     np.testing.assert_allclose(found, expected, rtol=1e-5)
