@@ -41,13 +41,15 @@ class Tree:
       os.sched_setaffinity(0, cores)
       prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # It never outlives us.
 
+    # Buffered output would reach the log after the error that ends a workload.
+    ours = {"CUDA_VISIBLE_DEVICES": "", "PYTHONUNBUFFERED": "1"}
     self._log = directory / "output.log"
     self.started = time.monotonic()
     with self._log.open("wb") as log:
       self._root = psutil.Popen(
         command,
         cwd=directory,
-        env={**os.environ, "CUDA_VISIBLE_DEVICES": "", **variables},
+        env={**os.environ, **ours, **variables},
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,
