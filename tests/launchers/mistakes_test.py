@@ -13,6 +13,7 @@ from absl.testing import parameterized
 from opre.core import config
 from opre.core import policy
 from opre.launchers import cli
+from opre.launchers.training import checks
 from opre.launchers.training import graph
 from opre.runs import folder as folder_lib
 from tests.launchers import launches
@@ -134,7 +135,8 @@ class MistakesTest(parameterized.TestCase):
     self.assertEqual(launch.output, "{2} False\n")
 
   def test_a_newer_python(self):
-    with mock.patch.object(sys, "version_info", (3, 13, 0)):
+    newer = mock.Mock(wraps=sys, version_info=(3, 13, 0))
+    with mock.patch.object(checks, "sys", newer):
       self._check("population", "Python 3.11; this is 3.13")
 
   @absltest.skipUnless(graph.has_reverb(), "Without it every run is inline.")
