@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from opre.agents import diagnostics
 from opre.agents import graphs
+from opre.agents import soap
 from opre.agents import table
 from opre.core import architecture as architecture_lib
 from opre.core import config
@@ -81,10 +82,13 @@ class Learner(acme.Learner):
       )
       self.variables = network_lib.build(self.network)
       self._learning_rate = tf.Variable(0.0)
-      self._optimiser = snt.optimizers.Adam(
-        self._learning_rate, run.learner.momentum
-      )
-      self._optimiser._initialize(list(self.variables.values()))
+      parameters = list(self.variables.values())
+      rates = (self._learning_rate, run.learner.momentum)
+      if run.learner.optimiser == "soap":
+        self._optimiser = soap.Soap(parameters, *rates)
+      else:
+        self._optimiser = snt.optimizers.Adam(*rates)
+        self._optimiser._initialize(parameters)
     # XLA fuses hundreds of small ops. A user's own terms may not compile.
     xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)
     self._differentiate = _traced(self._loss_gradients, xla)
@@ -117,6 +121,9 @@ class Learner(acme.Learner):
         "steps. The last checkpoint is intact. Check the game's rewards, or "
         "lower learner.learning_rate or loss.reward_scale."
       )
+    if isinstance(self._optimiser, soap.Soap):
+      with tf.device(self._device):
+        self._optimiser.refresh()
     acted = unroll.step_type[:-1] <= game.MID
     results["policy_lag"] = counts["updates"] - int(unroll.updates)
     results["acting_share"] = float(acted.mean())
@@ -230,4 +237,8 @@ class Learner(acme.Learner):
       state[f"network/{name}"] = variable
       state[f"adam/m/{name}"] = self._optimiser.m[i]
       state[f"adam/v/{name}"] = self._optimiser.v[i]
+      if isinstance(self._optimiser, soap.Soap):
+        for j, axis in enumerate(self._optimiser.axes[i]):
+          state[f"soap/covariance_{j}/{name}"] = axis.covariance
+          state[f"soap/basis_{j}/{name}"] = axis.basis
     return state

@@ -103,7 +103,7 @@ class Member:
     structure = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
     structure = structure._replace(
       observation={item.name: 0 for item in architecture.recorded},
-      concealed={item.name: 0 for item in architecture.concealed},
+      concealed={item.name: 0 for item in architecture.hidden},
       state=self._learner.network.initial_state(1),
     )
     while True:

@@ -115,10 +115,17 @@ class Architecture:
     return inputs(self.spec.observation)
 
   @property
-  def concealed(self) -> tuple[Input, ...]:
+  def hidden(self) -> tuple[Input, ...]:
+    """All that the game conceals, and so all that an unroll carries."""
     if self.spec.concealed is not None:
       return inputs(self.spec.concealed)
     return self.observed if self.spec.num_players > 1 else ()
+
+  @property
+  def concealed(self) -> tuple[Input, ...]:
+    """The part of it that the network reads."""
+    counts = tuple(item for item in self.hidden if item.kind == "counts")
+    return counts if counts and self.sizes.hindsight_counts else self.hidden
 
   @property
   def recorded(self) -> tuple[Input, ...]:

@@ -27,6 +27,8 @@ class Network:
     options: K.
     option_units: The hidden units of each option.
     hindsight: The MLP over the concealed input.
+    hindsight_counts: Whether that MLP reads only the concealed counts (the
+      inventory), in a game that has some.
     critic_units: The hidden units of the critic of `baseline_cc`; 0 for none.
     previous_action: Whether the player's last action is an input.
     shares: Whether counts (the inventory) also come as shares of their sum, to
@@ -41,6 +43,7 @@ class Network:
   options: _Size = 3
   option_units: _Size = 32
   hindsight: _Layers = (32,)
+  hindsight_counts: bool = False
   critic_units: _SizeOrZero = 64
   previous_action: bool = True
   shares: bool = True
@@ -76,11 +79,13 @@ class Loss:
 
 @settings.frozen
 class Learner:
-  """The batch and the optimiser, which is Adam.
+  """The batch and the optimiser.
 
   Attributes:
     unroll_length: T.
     batch_size: B.
+    optimiser: `adam`, or `soap`, which is Adam in the eigenbasis of each
+      matrix's gradients.
     learning_rate: Adam's step size.
     momentum: Adam's beta 1. With policy lag, 0.9 makes training collapse again
       and again.
@@ -94,6 +99,7 @@ class Learner:
 
   unroll_length: _Size = 32
   batch_size: _Size = 96
+  optimiser: Literal["adam", "soap"] = "adam"
   learning_rate: schedules.Schedule = 1e-3
   momentum: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
   cooldown: _Fraction = 0.25

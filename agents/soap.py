@@ -1,0 +1,112 @@
+"""SOAP (Vyas et al., 2024): Adam in the eigenbasis of a matrix's gradients.
+
+One-hot cells and ReLUs are strongly correlated, so a few directions make up
+nearly all of a layer's gradient, and Adam moves slowly along the others.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sonnet as snt
+import tensorflow as tf
+
+_BETA2, _EPSILON = 0.999, 1e-8  # As in Sonnet's Adam.
+_COVARIANCE_DECAY = 0.99
+_MAX_SIZE = 512  # A longer axis costs too much to rotate.
+_REFRESH_STEPS = 40
+
+
+class _Axis:
+  """The rows or the columns of a matrix, or of a stack of matrices.
+
+  Attributes:
+    covariance: A running sum of the gradient's products along this axis.
+    basis: Its eigenvectors at the last refresh, as columns.
+  """
+
+  def __init__(self, shape: tf.TensorShape, index: int):
+    self._is_rows = index == -2
+    identity = tf.eye(shape[index], batch_shape=shape[:-2])
+    self.covariance = tf.Variable(tf.zeros_like(identity), trainable=False)
+    self.basis = tf.Variable(identity, trainable=False)
+
+  def observe(self, gradient: tf.Tensor) -> None:
+    products = tf.matmul(gradient, gradient, not self._is_rows, self._is_rows)
+    self.covariance.assign(_COVARIANCE_DECAY * self.covariance + products)
+
+  def rotate(self, x: tf.Tensor, by: tf.Tensor, back: bool = False) -> tf.Tensor:
+    if self._is_rows:
+      return tf.matmul(by, x, transpose_a=not back)
+    return tf.matmul(x, by, transpose_b=back)
+
+  def refresh(self, variances: tf.Variable) -> None:
+    """Finds the basis anew, and carries Adam's variances over to it."""
+    basis = np.linalg.eigh(self.covariance.numpy())[1]
+    overlap = np.square(self.basis.numpy().swapaxes(-1, -2) @ basis)
+    variances.assign(self.rotate(variances, overlap))
+    self.basis.assign(basis)
+
+
+class Soap(snt.Optimizer):
+  """Call `refresh` after each `apply`. On a vector it is Adam.
+
+  Attributes:
+    step: The number of updates so far.
+    m: For each parameter, the gradient's running mean.
+    v: Its running square, in the eigenbasis.
+    axes: For each parameter, those of its last two axes that are rotated.
+  """
+
+  def __init__(
+    self,
+    parameters: Sequence[tf.Variable],
+    learning_rate: tf.Variable | float,
+    momentum: float,
+  ):
+    super().__init__(name="soap")
+    self._learning_rate, self._momentum = learning_rate, momentum
+    self.step = tf.Variable(0, trainable=False, dtype=tf.int64)
+    self.m, self.v = (
+      [tf.Variable(tf.zeros_like(x), trainable=False) for x in parameters]
+      for _ in range(2)
+    )
+    self.axes = [
+      [
+        _Axis(x.shape, index)
+        for index in (-2, -1)
+        if x.shape.rank > 1 and x.shape[index] <= _MAX_SIZE
+      ]
+      for x in parameters
+    ]
+
+  def apply(
+    self, updates: Sequence[tf.Tensor], parameters: Sequence[tf.Variable]
+  ) -> None:
+    step = tf.cast(self.step.assign_add(1), tf.float32)
+    for gradient, parameter, m, v, axes in zip(
+      updates, parameters, self.m, self.v, self.axes, strict=True
+    ):
+      for axis in axes:
+        axis.observe(gradient)
+      m.assign(self._momentum * m + (1 - self._momentum) * gradient)
+      rotated = _rotated(gradient, axes)
+      v.assign(_BETA2 * v + (1 - _BETA2) * tf.square(rotated))
+      if self._momentum:
+        rotated = _rotated(m, axes) / (1 - self._momentum**step)
+      change = rotated / (tf.sqrt(v / (1 - _BETA2**step)) + _EPSILON)
+      parameter.assign_sub(self._learning_rate * _rotated(change, axes, True))
+
+  def refresh(self) -> None:
+    """Now and then, follows the gradients' covariance. It runs eagerly."""
+    if int(self.step) % _REFRESH_STEPS == 0:
+      for v, axes in zip(self.v, self.axes, strict=True):
+        for axis in axes:
+          axis.refresh(v)
+
+
+def _rotated(
+  x: tf.Tensor, axes: Sequence[_Axis], back: bool = False
+) -> tf.Tensor:
+  for axis in axes:
+    x = axis.rotate(x, axis.basis, back)
+  return x
