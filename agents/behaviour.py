@@ -47,6 +47,7 @@ class Behaviour:
     forward: forward_lib.Forward,
     hold_option: bool = False,
     option: int | None = None,
+    random_option: bool = False,
   ):
     """Acts by the paper's mixture, unless told otherwise.
 
@@ -55,11 +56,13 @@ class Behaviour:
       hold_option: Act by option `argmax(log p + g)`, with g drawn once an
         episode. That is a sample from p which changes only when p does.
       option: Act by this option alone, as in section 5.6 of the paper.
+      random_option: Act by option `argmax(g)`, whatever p comes to believe.
     """
     self.forward = forward
     self.takes_any_rows = forward.takes_any_rows
     self._hold_option = hold_option
     self._option = option
+    self._random_option = random_option
 
   def initial_state(self, num_seats: int) -> State:
     shape = (num_seats, self.forward.num_options)
@@ -92,11 +95,11 @@ class Behaviour:
     if self._option is not None:
       scores = np.zeros_like(p)
       scores[:, self._option] = 1
-    elif self._hold_option and p.shape[1] > 1:
+    elif (self._hold_option or self._random_option) and p.shape[1] > 1:
       if starting := np.count_nonzero(first):
         noise = noise.copy()
         noise[first] = rng.gumbel(size=(starting, p.shape[1]))
-      scores = logits.p + noise
+      scores = noise if self._random_option else logits.p + noise
     if (mask := observation.get(game.ACTION_MASK)) is not None:
       eta = np.where(mask[:, None], eta, np.float32(-1e9))
     action, log_prob = kernels.choose(

@@ -53,6 +53,7 @@ class Past:
       self._spec,
       agent=self._run.agent,
       hold_option=self._run.acting.hold_option,
+      random_option=self._run.acting.past_random_option,
     )
     self.blocks[self._closed].seat(player)
     self._matchmaker.weights[self._closed] = 1

@@ -35,6 +35,7 @@ class _SnapshotArguments:
   agent: str | None = None  # Names again an agent that has its own network.
   hold_option: bool | None = None
   option: int | None = None
+  random_option: bool = False
 
 
 def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
@@ -140,7 +141,7 @@ def _own(
 def from_snapshot(
   name: str, path: pathlib.Path, spec: game.GameSpec, /, **arguments: Any
 ) -> policy.Player:
-  """Loads one snapshot. It takes `agent`, `hold_option` and `option`."""
+  """Loads one snapshot. `arguments` are those of `_SnapshotArguments`."""
   given = settings.updated(_SnapshotArguments(), arguments)
   snapshot = snapshots.load(path, spec)
   header = snapshot.header
@@ -171,7 +172,7 @@ def from_snapshot(
     "steps": header.steps,
     "fingerprint": snapshot.fingerprint(),
   }
-  acting = behaviour.Behaviour(forward, hold, given.option)
+  acting = behaviour.Behaviour(forward, hold, given.option, given.random_option)
   return policy.Player(name, acting, info)
 
 

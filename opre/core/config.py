@@ -119,6 +119,8 @@ class Acting:
     past_share: In self-play, the share of opposing seats given to the
       population's own snapshots, drawn from the later half of them.
     past_after: The steps that a member needs before its snapshots are seated.
+    past_random_option: Whether such a snapshot plays each episode by one of its
+      options, drawn uniformly, and does not follow p.
     opponent_weights: How often each of `opponents` is drawn; evenly if empty.
     pseudo_rewards: For each member in turn, what one unit of each of the game's
       statistics adds to the reward it learns from. Scores never include it.
@@ -128,6 +130,7 @@ class Acting:
   hold_option: bool = True
   past_share: _Fraction = 0.0
   past_after: Annotated[int, pydantic.Field(ge=0)] = 0
+  past_random_option: bool = False
   opponent_weights: tuple[Annotated[float, pydantic.Field(ge=0)], ...] = ()
   pseudo_rewards: tuple[dict[str, float], ...] = ()
 
