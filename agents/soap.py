@@ -34,7 +34,9 @@ class _Axis:
     products = tf.matmul(gradient, gradient, not self._is_rows, self._is_rows)
     self.covariance.assign(_COVARIANCE_DECAY * self.covariance + products)
 
-  def rotate(self, x: tf.Tensor, by: tf.Tensor, back: bool = False) -> tf.Tensor:
+  def rotate(
+    self, x: tf.Tensor, by: tf.Tensor, back: bool = False
+  ) -> tf.Tensor:
     if self._is_rows:
       return tf.matmul(by, x, transpose_a=not back)
     return tf.matmul(x, by, transpose_b=back)

@@ -65,6 +65,7 @@ def settings(values: flags.FlagValues) -> config.Run:
     "acting.past_share": 0.0,
     "evaluation.episodes": 0,
     "learner.batch_size": 64,
+    "learner.optimiser": "adam",
     "learner.learning_rate": 1.5e-3,
     "learner.momentum": 0.9,
     "learner.cooldown": 2 / 3,
@@ -72,6 +73,8 @@ def settings(values: flags.FlagValues) -> config.Run:
     "loss.discount": 0.99,
     "loss.entropy": 0.002,
   }
+  if values.preset == "laptop":
+    defaults["loss.trace_lambda"] = 0.95
   if values.preset != "smoke":
     defaults["num_steps"] = _NUM_STEPS
   return run_flags.load(values, defaults)

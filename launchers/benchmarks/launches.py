@@ -33,8 +33,7 @@ class UnavailableError(errors.RunError):
 def run_of(changes: Mapping[str, Any]) -> config.Run:
   """Returns the settings that `population` runs with, given these."""
   preset = changes.get("preset", config.Run().preset)
-  run = run_flags.changed(config.Run(), presets.PRESETS[preset])
-  return run_flags.changed(run, changes)
+  return run_flags.changed(presets.start(preset), changes)
 
 
 @dataclasses.dataclass(frozen=True)

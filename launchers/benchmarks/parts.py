@@ -41,6 +41,7 @@ BASELINE = {
   "loss.reward_scale": task.REWARD_SCALE,
   "learner.unroll_length": task.UNROLL_LENGTH,
   "learner.batch_size": task.BATCH_SIZE,
+  "learner.optimiser": "adam",  # As the peers have.
   "learner.queue_size": _BATCHES,
   "acting.batches": _BATCHES,
   "acting.past_share": 0.0,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 import dataclasses
 from typing import Any, NamedTuple
 
+from opre.agents import table
 from opre.launchers.training import presets
 
 # In the order in which `all` runs them: what matters most comes first.
@@ -60,7 +61,7 @@ SCALES = {
     flags=("--launch=inline", "--num_steps=1000", "--set=game.max_steps=20"),
     holdout_flags=("--pure=1", "--free=0"),
   ),
-  "laptop": Scale(5, 3, 3, 4800, 200, 200, rate=55_000),
+  "laptop": Scale(5, 3, 3, 4800, 200, 200, rate=50_000),
   # 134 players at 2,244 episodes a pair make the paper's 20 million games.
   "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
 }
@@ -94,10 +95,19 @@ def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
   elif experiment == "generalise":
     count = scale.populations if game == "rws" else scale.lesser
     for agent in MAIN:
-      yield Arm(experiment, game, agent, count, {"agent": agent})
+      yield Arm(experiment, game, agent, count, _self_play(preset, agent))
     if game == "rws" and preset != "paper":
       changes = {"agent": "opre", **presets.NO_DEPARTURES}
       yield Arm(experiment, game, AS_IN_THE_PAPER, scale.lesser, changes)
   elif experiment == "ablations" and game == "rws":
     for agent in ABLATIONS:
-      yield Arm(experiment, game, agent, scale.lesser, {"agent": agent})
+      changes = _self_play(preset, agent)
+      yield Arm(experiment, game, agent, scale.lesser, changes)
+
+
+def _self_play(preset: str, agent: str) -> dict[str, Any]:
+  """Where options are held, a flat agent gets as many codes to commit by."""
+  run = presets.start(preset)
+  if run.acting.hold_option and not table.get(agent).heads.options:
+    return {"agent": agent, "network.episode_codes": run.network.options}
+  return {"agent": agent}

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from opre.core import config
+from opre.core import settings
+
 # Undoes everything in the defaults that the paper does not do. It gives no
 # weights, so they are ours, but they are constant and KL has only one.
 NO_DEPARTURES: dict[str, Any] = {
+  "network.hindsight_counts": False,
   "network.critic_units": 0,
   "network.previous_action": False,
   "network.shares": False,
@@ -16,6 +20,7 @@ NO_DEPARTURES: dict[str, Any] = {
   "loss.option_entropy": 0.003,
   "acting.hold_option": False,
   "acting.past_share": 0.0,
+  "acting.past_random_option": False,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -54,6 +59,27 @@ PRESETS: dict[str, dict[str, Any]] = {
   },
 }
 
+# Further changes when `opponents` is `self`. Each stage needs the one before:
+# q finds the opponent's resource, the regulariser sharpens q, the options learn
+# to collect, and only then has p something to guess.
+SELF_PLAY: dict[str, dict[str, Any]] = {
+  "laptop": {
+    "network": {"hindsight_counts": True},
+    "loss": {
+      "trace_lambda": 0.85,
+      "option_entropy": ((1.5e6, 0.0002), (3e6, 0.0007)),
+      "kl_p": ((8e6, 0), (12e6, 0.1), (20e6, 0.3)),
+      "entropy": ((14e6, 0.0002), (20e6, 0.001)),
+    },
+    "learner": {"optimiser": "soap", "learning_rate": 1.5e-3},
+    "acting": {
+      "past_share": 0.75,
+      "past_after": 10_000_000,
+      "past_random_option": True,
+    },
+  },
+}
+
 # Further changes when `opponents` is not `self`. Frozen opponents have their
 # strategies from the first step, so p and q need no gentle start. With less
 # entropy, the options settle on wandering before they have learned anything.
@@ -68,6 +94,13 @@ AGAINST_FROZEN: dict[str, dict[str, Any]] = {
     },
     # The actor, with many players to call, is the slow side and must not wait.
     "learner": {"queue_size": 3},
-    "acting": {"hold_option": False, "past_share": 0.0},
+    "acting": {"hold_option": False},
   },
 }
+
+
+def start(preset: str, self_play: bool = True) -> config.Run:
+  """Returns the run that a preset makes, before any change of the user's."""
+  run = settings.updated(config.Run(preset=preset), PRESETS[preset])
+  further = SELF_PLAY if self_play else AGAINST_FROZEN
+  return settings.updated(run, further.get(preset, {}))

@@ -73,12 +73,8 @@ def load(
     source = "" if "preset" in typed else f"{values.config}: "
     unknown = errors.unknown("preset", preset, presets.PRESETS)
     raise errors.UserError(f"{source}{unknown}")
-  run = changed(config.Run(preset=preset), presets.PRESETS[preset])
-  if {**(defaults or {}), **in_file, **typed}.get(
-    "opponents", "self"
-  ) != "self":
-    run = changed(run, presets.AGAINST_FROZEN.get(preset, {}))
-  run = changed(run, defaults or {})
+  opponents = {**(defaults or {}), **in_file, **typed}.get("opponents", "self")
+  run = changed(presets.start(preset, opponents == "self"), defaults or {})
   try:
     run = changed(run, in_file)
     _check_names(run, in_file, typed)

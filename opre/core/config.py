@@ -1,4 +1,4 @@
-"""Every setting of a training run. The defaults are the `laptop` preset."""
+"""Every setting of a training run. The launchers' presets start from these."""
 
 import dataclasses
 from typing import Annotated, Any, Literal
