@@ -95,6 +95,15 @@ class BehaviourTest(parameterized.TestCase):
     self.assert_shares(after, [0.6, 0, 0.4])
     np.testing.assert_array_equal(after[before == 0], 0)
 
+  def test_a_random_option_is_uniform_and_lasts_whatever_p_says(self):
+    self.start(_DISJOINT, random_option=True)
+    before = self.step(_FIRST)
+    self.assert_shares(before, [0.5, 0, 0.5])
+    self.network.p = [0.999, 0.001]
+    np.testing.assert_array_equal(self.step(_LATER), before)
+    changed = self.step(_FIRST) != before
+    self.assertAlmostEqual(changed.mean(), 0.5, delta=0.02)
+
   def test_each_option_is_masked_before_they_are_mixed(self):
     self.start(_ETA)
     mask = np.tile([True, True, False], (_SEATS, 1))

@@ -117,6 +117,35 @@ class AgentsTest(_Case):
       )
     self.assertEqual(after["steps"], (unroll.step_type[:-1] <= 1).sum())
 
+  @parameterized.product(agent=["opre", "baseline_cc"], game=["rws", "arena"])
+  def test_a_hindsight_of_counts_reads_the_inventory_alone(self, agent, game):
+    before, after = self.train(
+      environments.make(game, max_steps=6),
+      agent=agent,
+      game=game,
+      network={"hindsight_counts": True},
+      learner={"optimiser": "soap"},
+    )
+    self.assert_all_moved(before, after)
+    self.assertLen(after.weights["hindsight/linear_0/w"], 3 + 3)  # And shares.
+
+  def test_soap_goes_on_from_a_checkpoint_as_if_never_stopped(self):
+    spec = samples.spec(samples.GRID)
+    unroll = samples.unroll(samples.architecture("opre", spec))
+    run = tiny.run(learner={"optimiser": "soap"})
+    first, second = (
+      learner_lib.Learner(spec, run, iter([unroll] * 90)) for _ in range(2)
+    )
+    for _ in range(
+      45
+    ):  # Past one refresh of the bases, and later past another.
+      first.step()
+    second.restore(first.save())
+    for _ in range(45):
+      first.step()
+      second.step()
+    np.testing.assert_equal(second.save(), first.save())
+
   def test_the_step_size_falls_over_the_cooldown(self):
     member, actor, _ = self.start(
       tracing.Game(), num_steps=400, learner={"cooldown": 0.5}

@@ -155,6 +155,7 @@ class FormsTest(_Case):
 
     self.assertFalse(holds("a.npz"))
     self.assertTrue(holds("a.npz,hold_option=True"))
+    self.assertTrue(holds("a.npz,random_option=true"))
     self.assertTrue(holds("bad.npz"))
     self.assertFalse(holds("bad.npz,hold_option=false"))
     self.assertFalse(holds("bad.npz,option=2"))

@@ -364,6 +364,25 @@ class PastTest(_Case):
     self.assertAlmostEqual(np.mean(taken) / (size - 1), share, delta=0.05)
     self.assert_logs_the_games_figures(rig)
 
+  @parameterized.parameters((False, {2}), (True, {2, 3, 4}))
+  def test_a_snapshot_follows_p_unless_its_option_is_random(self, random, seen):
+    run = tiny.run(
+      population_size=1,
+      acting={"past_share": 1.0, "past_random_option": random},
+    )
+    folder = folder_lib.Folder(self.path)
+    rig = rigs.Rig(run, tracing.Game(), folder)
+    weights = rigs.signed(rig.weights[0], 0)
+    weights["eta/b"] = 200 * np.eye(8, dtype=np.float32)[2:5].reshape(
+      weights["eta/b"].shape
+    )
+    weights["p/b"] = np.float32([200, 0, 0])
+    rig.save(folder.member(0).snapshot(100), weights, 100)
+    frozen = _frozen_actions(rig.play(30))
+    seats = [s for each in frozen.values() for s in each.values()]
+    self.assertEqual({len(actions) for actions in seats}, {1})
+    self.assertEqual(set().union(*seats), seen)
+
   def test_it_is_plain_self_play_until_a_snapshot_is_old_enough(self):
     rig = self.rig(past_share=0.5, past_after=301).play(8)
     self.assert_is_the_ledger(rig)

@@ -25,12 +25,20 @@ class PresetsTest(parameterized.TestCase):
   def test_the_manual_gives_the_presets_values(self, preset, column):
     written = {row[0]: values.parse(row[column] or row[1]) for row in _rows()}
     self.assertEqual(
-      settings.updated(config.Run(), written),
-      settings.updated(config.Run(), presets.PRESETS[preset]),
+      settings.updated(config.Run(), written | {"preset": preset}),
+      presets.start(preset),
     )
 
+  def test_no_departures_turns_off_all_that_the_manual_marks(self):
+    marked = {row[0] for row in _rows() if "**departure" in row[3].lower()}
+    self.assertContainsSubset(marked, presets.NO_DEPARTURES)
+
+  @parameterized.parameters(*presets.PRESETS)
+  def test_frozen_opponents_leave_no_seat_to_the_past(self, preset):
+    self.assertEqual(presets.start(preset, False).acting.past_share, 0)
+
   def test_paper_has_the_papers_sizes_and_no_departure(self):
-    run = settings.updated(config.Run(), presets.PRESETS["paper"])
+    run = presets.start("paper")
     network = run.network
     self.assertEqual(
       (network.conv_channels, network.torso, network.lstm), (6, (64, 64), 128)
@@ -41,12 +49,14 @@ class PresetsTest(parameterized.TestCase):
     )
     self.assertEqual(run.loss.kl_p, run.loss.kl_q)
     departures = [
+      network.hindsight_counts,
       network.critic_units,
       network.previous_action,
       network.shares,
       network.episode_codes,
       run.acting.hold_option,
       run.acting.past_share,
+      run.acting.past_random_option,
       run.loss.trace_lambda != 1,
     ]
     self.assertFalse(any(departures), departures)

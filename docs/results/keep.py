@@ -1,0 +1,54 @@
+"""Copies the finished jobs of `opre reproduce` into `laptop/`, made small.
+
+What is kept is enough for `reproduce` to skip those jobs and to play their
+tournament, and for `report` to draw their curves.
+
+    python docs/results/keep.py runs/reproduce-laptop
+"""
+
+import json
+import pathlib
+import shutil
+import sys
+
+from opre.runs import folder as folder_lib
+from opre.runs import records
+
+_KEPT = pathlib.Path(__file__).parent / "laptop"
+_METRICS_LINES = 40
+
+
+def _write(path: pathlib.Path, lines: list[records.Record]) -> None:
+  """Writes records with five decimals, and without a score for each opponent."""
+  short = json.loads(
+    json.dumps(lines), parse_float=lambda x: round(float(x), 5)
+  )
+  for line in short:
+    line.pop("by_opponent", None)
+  path.write_text("".join(json.dumps(line) + "\n" for line in short))
+
+
+def keep(source: pathlib.Path, target: pathlib.Path) -> None:
+  target.mkdir(parents=True, exist_ok=True)
+  run = folder_lib.Folder(source)
+  for path in source.glob("*.json" if run.exists() else "**/*.*"):
+    if path.suffix in (".json", ".csv"):
+      copy = target / path.relative_to(source)
+      copy.parent.mkdir(exist_ok=True)
+      shutil.copy(path, copy)
+  for index, member in enumerate(run.members() if run.exists() else []):
+    kept = folder_lib.Folder(target).member(index)
+    last = member.snapshot_steps()[-1]
+    kept.snapshot(last).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(member.snapshot(last), kept.snapshot(last))
+    _write(kept.evaluation, records.read(member.evaluation))
+    metrics = records.read(member.metrics)
+    stride = max(1, len(metrics) // _METRICS_LINES)
+    _write(kept.metrics, metrics[::-stride][::-1])
+
+
+if __name__ == "__main__":
+  root = pathlib.Path(sys.argv[1])
+  for receipt in root.rglob("job.json"):
+    if not (_KEPT / receipt.relative_to(root)).exists():
+      keep(receipt.parent, _KEPT / receipt.parent.relative_to(root))

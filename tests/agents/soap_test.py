@@ -1,0 +1,83 @@
+"""SOAP is Adam in a basis that follows the gradients."""
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import numpy as np
+import sonnet as snt
+import tensorflow as tf
+
+from opre.agents import soap
+
+
+def _rotation(size, rng):
+  return np.linalg.qr(rng.normal(size=(size, size)))[0].astype(np.float32)
+
+
+def _descend(x, gradients, momentum=0.0):
+  """Returns the optimiser after it has applied these gradients to x."""
+  optimiser = soap.Soap([x], 0.01, momentum)
+  for gradient in gradients:
+    optimiser.apply([tf.constant(gradient)], [x])
+    optimiser.refresh()
+  return optimiser
+
+
+class SoapTest(parameterized.TestCase):
+  def setUp(self):
+    super().setUp()
+    self.rng = np.random.default_rng(0)
+
+  @parameterized.parameters(
+    ((5,), 90, 0.0), ((5,), 90, 0.9), ((4, 3), 40, 0.9), ((2, 4, 3), 40, 0.0)
+  )
+  def test_it_is_adam_on_a_vector_and_until_the_first_refresh(
+    self, shape, steps, momentum
+  ):
+    gradients = self.rng.normal(size=(steps, *shape)).astype(np.float32)
+    ours, theirs = (tf.Variable(tf.zeros(shape)) for _ in range(2))
+    _descend(ours, gradients, momentum)
+    adam = snt.optimizers.Adam(0.01, momentum)
+    for gradient in gradients:
+      adam.apply([tf.constant(gradient)], [theirs])
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+  def test_the_bases_become_the_gradients_principal_axes(self):
+    rows, columns = _rotation(4, self.rng), _rotation(3, self.rng)
+    scales = np.outer([1, 4, 16, 64], [1, 5, 25])
+    noise = (scales * self.rng.normal(size=(80, 4, 3))).astype(np.float32)
+    optimiser = _descend(
+      tf.Variable(tf.zeros((4, 3))), rows @ noise @ columns.T
+    )
+    for axis, true in zip(optimiser.axes[0], (rows, columns), strict=True):
+      overlap = np.abs(true.T @ axis.basis.numpy())
+      np.testing.assert_allclose(np.diag(overlap), 1, atol=0.02)
+    # The variances have been carried over: the largest is on the last axes.
+    variances = optimiser.v[0].numpy()
+    self.assertEqual(variances.argmax(), variances.size - 1)
+
+  def test_it_fits_correlated_inputs_much_faster_than_adam(self):
+    mixing = np.diag(np.geomspace(1, 0.02, 8)) @ _rotation(8, self.rng)
+    inputs = (self.rng.normal(size=(240, 16, 8)) @ mixing).astype(np.float32)
+    true = self.rng.normal(size=(8, 2)).astype(np.float32) / 2
+
+    def error(make):
+      x = tf.Variable(tf.zeros((8, 2)))
+      optimiser = make(x)
+      apply = tf.function(lambda g: optimiser.apply([g], [x]))
+      for batch in inputs:
+        apply(batch.T @ batch @ (x.numpy() - true))
+        getattr(optimiser, "refresh", lambda: None)()
+      return np.linalg.norm(x.numpy() - true)
+
+    self.assertLess(
+      error(lambda x: soap.Soap([x], 0.02, 0.0)),
+      error(lambda x: snt.optimizers.Adam(0.02, 0.0)) / 2,
+    )
+
+  def test_a_long_axis_is_not_rotated(self):
+    (axes,) = soap.Soap([tf.Variable(tf.zeros((513, 3)))], 0.01, 0.0).axes
+    self.assertEqual([axis.basis.shape for axis in axes], [(3, 3)])
+
+
+if __name__ == "__main__":
+  absltest.main()
