@@ -19,7 +19,7 @@ _METRICS_LINES = 40
 
 
 def _write(path: pathlib.Path, lines: list[records.Record]) -> None:
-  """Writes records with five decimals, and without a score for each opponent."""
+  """Writes records to five decimals, without the score of each opponent."""
   short = json.loads(
     json.dumps(lines), parse_float=lambda x: round(float(x), 5)
   )
