@@ -55,23 +55,27 @@ class SoapTest(parameterized.TestCase):
     variances = optimiser.v[0].numpy()
     self.assertEqual(variances.argmax(), variances.size - 1)
 
-  def test_it_fits_correlated_inputs_much_faster_than_adam(self):
-    mixing = np.diag(np.geomspace(1, 0.02, 8)) @ _rotation(8, self.rng)
-    inputs = (self.rng.normal(size=(240, 16, 8)) @ mixing).astype(np.float32)
-    true = self.rng.normal(size=(8, 2)).astype(np.float32) / 2
+  def test_unlike_adam_it_moves_as_far_along_a_weak_direction(self):
+    axes = np.float32([[1, 1], [1, -1]]) / np.sqrt(np.float32(2))
+    noise = self.rng.normal(size=(1200, 2, 4)) * [[1], [0.2]]
 
-    def error(make):
-      x = tf.Variable(tf.zeros((8, 2)))
+    def weak_over_strong(make):
+      x = tf.Variable(tf.zeros((2, 4)))
       optimiser = make(x)
       apply = tf.function(lambda g: optimiser.apply([g], [x]))
-      for batch in inputs:
-        apply(batch.T @ batch @ (x.numpy() - true))
+      path = []
+      for gradient in axes @ noise.astype(np.float32):
+        apply(gradient)
         getattr(optimiser, "refresh", lambda: None)()
-      return np.linalg.norm(x.numpy() - true)
+        path.append(axes.T @ x.numpy())
+      strong, weak = np.diff(path[-200:], axis=0).std(axis=(0, 2))
+      return weak / strong
 
+    self.assertBetween(
+      weak_over_strong(lambda x: soap.Soap([x], 0.01, 0.0)), 0.7, 1.1
+    )
     self.assertLess(
-      error(lambda x: soap.Soap([x], 0.02, 0.0)),
-      error(lambda x: snt.optimizers.Adam(0.02, 0.0)) / 2,
+      weak_over_strong(lambda x: snt.optimizers.Adam(0.01, 0.0)), 0.3
     )
 
   def test_a_long_axis_is_not_rotated(self):
