@@ -1,0 +1,73 @@
+"""Draws the pictures of `results.md` from `laptop/`, and prints its table.
+
+python docs/results/draw.py
+"""
+
+from collections.abc import Iterator, Sequence
+import json
+import pathlib
+import statistics
+
+from opre.analysis import intervals
+from opre.launchers.experiments import design
+from opre.reports import comparisons
+from opre.reports import curve_figures
+from opre.reports import quantities
+from opre.reports import sources
+
+_HERE = pathlib.Path(__file__).parent
+_GENERALISE = _HERE / "laptop/rws/generalise"
+_ARMS = [
+  name
+  for name in (*design.MAIN, design.AS_IN_THE_PAPER)
+  if (_GENERALISE / name).exists()
+]
+
+
+def _estimate(values: Sequence[float], style: str) -> str:
+  mean, bounds = statistics.fmean(values), intervals.student(values)
+  reach = f" ± {bounds[1] - mean:{style.lstrip('+')}}" if bounds else ""
+  return f"{mean:{style}}{reach}"
+
+
+def rows() -> Iterator[str]:
+  """Yields a row of Markdown for each agent that has a finished population."""
+  for name in _ARMS:
+    paths = sorted((_GENERALISE / name).glob("*/score.json"))
+    scores = [json.loads(path.read_bytes()) for path in paths]
+    returns = [score["mean_return"] for score in scores]
+    cells = [
+      f"`{name}`",
+      str(len(scores)),
+      _estimate(returns, "+.1f"),
+      ", ".join(f"{value:+.1f}" for value in returns),
+      *(
+        _estimate([100 * score[rate] for score in scores], ".0f")
+        for rate in ("win_rate", "loss_rate")
+      ),
+    ]
+    yield f"| {' | '.join(cells)} |"
+
+
+def draw() -> None:
+  groups = {}
+  for name in _ARMS:
+    (comparison,) = comparisons.compare(sources.find([_GENERALISE / name]).runs)
+    (groups[name],) = comparison.groups
+  most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
+  for stem, quantity, read in (
+    ("generalise", quantities.RETURN, comparisons.Group.scores),
+    ("commitment", most, comparisons.Group.metric),
+  ):
+    lines = [
+      curve_figures.Line(f"{name} ({len(group.runs)})", look, curve)
+      for look, (name, group) in enumerate(groups.items())
+      if (curve := read(group, quantity.key))
+    ]
+    figure = curve_figures.draw(quantity, lines, large=True)
+    (_HERE.parent / f"images/{stem}.svg").write_bytes(figure.content["svg"])
+
+
+if __name__ == "__main__":
+  draw()
+  print(*rows(), sep="\n")
