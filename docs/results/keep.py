@@ -32,10 +32,13 @@ def keep(source: pathlib.Path, target: pathlib.Path) -> None:
   target.mkdir(parents=True, exist_ok=True)
   run = folder_lib.Folder(source)
   for path in source.glob("*.json" if run.exists() else "**/*.*"):
-    if path.suffix in (".json", ".csv"):
+    if path.suffix in (".json", ".csv") and not path.match("episode_*"):
       copy = target / path.relative_to(source)
       copy.parent.mkdir(exist_ok=True)
-      shutil.copy(path, copy)
+      if path.name == "options.json":  # Its traces fill thousands of lines.
+        _write(copy, [json.loads(path.read_bytes())])
+      else:
+        shutil.copy(path, copy)
   for index, member in enumerate(run.members() if run.exists() else []):
     kept = folder_lib.Folder(target).member(index)
     last = member.snapshot_steps()[-1]
