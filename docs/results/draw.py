@@ -1,4 +1,4 @@
-"""Draws the pictures of `results.md` from `laptop/`, and prints its table.
+"""Draws the pictures of `results.md` from the kept data, and prints its tables.
 
 python docs/results/draw.py
 """
@@ -30,13 +30,12 @@ def _estimate(values: Sequence[float], style: str) -> str:
   return f"{mean:{style}}{reach}"
 
 
-def rows() -> Iterator[str]:
-  """Yields a row of Markdown for each agent that has a finished population."""
+def _population_rows() -> Iterator[list[str]]:
   for name in _ARMS:
     paths = sorted((_GENERALISE / name).glob("*/score.json"))
     scores = [json.loads(path.read_bytes()) for path in paths]
     returns = [score["mean_return"] for score in scores]
-    cells = [
+    yield [
       f"`{name}`",
       str(len(scores)),
       _estimate(returns, "+.1f"),
@@ -46,7 +45,29 @@ def rows() -> Iterator[str]:
         for rate in ("win_rate", "loss_rate")
       ),
     ]
-    yield f"| {' | '.join(cells)} |"
+
+
+def _shipped_rows() -> Iterator[list[str]]:
+  for name in design.MAIN:
+    for path in _HERE.glob(f"shipped/{name}.json"):
+      score = json.loads(path.read_bytes())
+      parts = map(score["by_resource"].get, ("rock", "paper", "scissors"))
+      won, lost = score["win_rate"], score["loss_rate"]
+      yield [
+        f"`{score['player']}`",
+        *(
+          f"{(mean := part['mean_return']):+.1f}"
+          f" ± {part['return_ci95'][1] - mean:.1f}"
+          for part in (score, *parts)
+        ),
+        *(f"{100 * share:.0f}" for share in (won, won / (won + lost))),
+      ]
+
+
+def rows() -> list[str]:
+  """Returns Markdown: a row for each agent, then for each shipped player."""
+  table = (*_population_rows(), *_shipped_rows())
+  return [f"| {' | '.join(cells)} |" for cells in table]
 
 
 def draw() -> None:
