@@ -64,6 +64,16 @@ class ShippedTest(absltest.TestCase):
     self.assertGreater(decided.sum(), 100)
     self.assertGreater((np.sign(returns) == lead)[decided].mean(), 0.9)
 
+  def test_pretrained_players_come_from_self_play_and_say_how(self):
+    pretrained = players.load("pretrained", environments.make("rws").spec)
+    self.assertLen(pretrained, 3)
+    for player in pretrained:
+      agent, command = player.info["agent"], player.info["command"]
+      self.assertEqual(player.name, f"pretrained/{agent}")
+      self.assertIn(f"--agent={agent} ", command)
+      self.assertNotRegex(command, "opponents|pseudo_rewards")
+      self.assertGreater(player.info["steps"], 40e6)
+
   def test_all_weights_are_under_25_mb(self):
     paths = [p for g in environments.NAMES for p in shipped.paths(g).values()]
     self.assertLess(sum(path.stat().st_size for path in paths), 25e6)
