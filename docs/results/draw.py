@@ -16,12 +16,13 @@ from opre.reports import quantities
 from opre.reports import sources
 
 _HERE = pathlib.Path(__file__).parent
-_GENERALISE = _HERE / "laptop/rws/generalise"
-_ARMS = [
-  name
-  for name in (*design.MAIN, design.AS_IN_THE_PAPER)
-  if (_GENERALISE / name).exists()
-]
+
+
+def _arms(experiment: str) -> dict[str, pathlib.Path]:
+  """Returns the folder of each agent that has a kept run on `rws`."""
+  names = (arm.name for arm in design.arms("laptop", experiment, "rws"))
+  paths = (_HERE / "laptop/rws" / experiment / name for name in names)
+  return {path.name: path for path in paths if path.exists()}
 
 
 def _estimate(values: Sequence[float], style: str) -> str:
@@ -30,10 +31,12 @@ def _estimate(values: Sequence[float], style: str) -> str:
   return f"{mean:{style}}{reach}"
 
 
-def _population_rows() -> Iterator[list[str]]:
-  for name in _ARMS:
-    paths = sorted((_GENERALISE / name).glob("*/score.json"))
+def _run_rows(experiment: str) -> Iterator[list[str]]:
+  for name, folder in _arms(experiment).items():
+    paths = sorted(folder.glob("*/score.json"))
     scores = [json.loads(path.read_bytes()) for path in paths]
+    if experiment == "exploit":  # Each member is a run of its own.
+      scores = [run for each in scores for run in each["by_player"].values()]
     returns = [score["mean_return"] for score in scores]
     yield [
       f"`{name}`",
@@ -66,23 +69,27 @@ def _shipped_rows() -> Iterator[list[str]]:
 
 def rows() -> list[str]:
   """Returns Markdown: a row for each agent, then for each shipped player."""
-  table = (*_population_rows(), *_shipped_rows())
+  table = (*_run_rows("generalise"), *_run_rows("exploit"), *_shipped_rows())
   return [f"| {' | '.join(cells)} |" for cells in table]
 
 
-def draw() -> None:
+def _groups(experiment: str) -> dict[str, comparisons.Group]:
   groups = {}
-  for name in _ARMS:
-    (comparison,) = comparisons.compare(sources.find([_GENERALISE / name]).runs)
+  for name, folder in _arms(experiment).items():
+    (comparison,) = comparisons.compare(sources.find([folder]).runs)
     (groups[name],) = comparison.groups
+  return groups
+
+
+def draw() -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
-  for stem, quantity, read in (
-    ("generalise", quantities.RETURN, comparisons.Group.scores),
-    ("commitment", most, comparisons.Group.metric),
+  for stem, experiment, quantity, read in (
+    ("generalise", "generalise", quantities.RETURN, comparisons.Group.scores),
+    ("commitment", "generalise", most, comparisons.Group.metric),
   ):
     lines = [
       curve_figures.Line(f"{name} ({len(group.runs)})", look, curve)
-      for look, (name, group) in enumerate(groups.items())
+      for look, (name, group) in enumerate(_groups(experiment).items())
       if (curve := read(group, quantity.key))
     ]
     figure = curve_figures.draw(quantity, lines, large=True)
