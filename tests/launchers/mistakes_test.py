@@ -10,11 +10,11 @@ from unittest import mock
 from absl.testing import absltest
 from absl.testing import parameterized
 
-from opre.core import config
 from opre.core import policy
 from opre.launchers import cli
 from opre.launchers.training import checks
 from opre.launchers.training import graph
+from opre.launchers.training import presets
 from opre.runs import folder as folder_lib
 from tests.launchers import launches
 
@@ -107,7 +107,7 @@ class MistakesTest(parameterized.TestCase):
     self.enter_context(contextlib.chdir(self.cwd))
     for name, text in _FILES.items():
       (self.cwd / name).write_text(text)
-    with folder_lib.Folder("taken").claim(config.Run()):
+    with folder_lib.Folder("taken").claim(presets.start("laptop")):
       pass
     started = AssertionError("It began to train.")
     self.enter_context(mock.patch.object(graph, "build", side_effect=started))
