@@ -14,6 +14,9 @@ from opre import environments
 from opre.agents import players
 from opre.agents import scoring
 from opre.launchers import reproduce
+from opre.launchers.experiments import claims
+from opre.launchers.experiments import measurements
+from opre.launchers.experiments import plan
 from tests import manual
 from tests.launchers import in_process
 
@@ -48,6 +51,16 @@ class KeptTest(parameterized.TestCase):
     rows = runpy.run_path(str(_RESULTS / "draw.py"))["rows"]()
     self.assertNotEmpty(rows)
     self.assertContainsSubset(rows, _PAGE.splitlines())
+
+  def test_the_pages_verdicts_are_those_of_the_rules(self):
+    kept = plan.Plan(_RESULTS / "laptop", "laptop", seed=100, flags=())
+    judged = [
+      (each.claim, each.verdict)
+      for each in claims.judge(measurements.collect(kept))
+      if each.game == "rws"
+    ]
+    row = r"^\| 5\.\d \| ([^|]+) \|.*\| (?:undecided: )?([^|]+) \|$"
+    self.assertCountEqual(re.findall(row, _PAGE, re.M), judged)
 
   def test_a_kept_population_earns_its_kept_score(self):
     run = _RESULTS / "laptop/rws/generalise/opre/seed_100"
