@@ -9,6 +9,7 @@ import pathlib
 import statistics
 
 from opre.analysis import intervals
+from opre.analysis import results
 from opre.launchers.experiments import design
 from opre.reports import comparisons
 from opre.reports import curve_figures
@@ -67,9 +68,17 @@ def _shipped_rows() -> Iterator[list[str]]:
       ]
 
 
+def _tournament_rows() -> Iterator[list[str]]:
+  between = results.read(_HERE / "laptop/rws/tournament").summary.architectures
+  for name, payoffs in zip(between.names, between.payoffs, strict=True):
+    if name in design.MAIN:
+      yield [f"`{name}`", *(f"{x:+.1f}" if x else "" for x in payoffs)]
+
+
 def rows() -> list[str]:
-  """Returns Markdown: a row for each agent, then for each shipped player."""
-  table = (*_run_rows("generalise"), *_run_rows("exploit"), *_shipped_rows())
+  """Returns the rows of the page's tables, in Markdown."""
+  runs = (*_run_rows("generalise"), *_run_rows("exploit"))
+  table = (*runs, *_tournament_rows(), *_shipped_rows())
   return [f"| {' | '.join(cells)} |" for cells in table]
 
 
