@@ -36,6 +36,7 @@ class Scale:
     rate: Steps per CPU-second on `rws`, roughly, for estimates of time.
     flags: For every command that trains.
     holdout_flags: For `opre holdout`, after those.
+    exploiting: Each agent's changes to the preset's settings in `exploit`.
   """
 
   populations: int
@@ -47,7 +48,17 @@ class Scale:
   rate: float
   flags: tuple[str, ...] = ()
   holdout_flags: tuple[str, ...] = ()
+  exploiting: Mapping[str, Mapping[str, Any]] = dataclasses.field(
+    default_factory=dict
+  )
 
+
+# Chosen by training against `validation`.
+_EXPLOITING = {
+  "network.hindsight_counts": True,
+  "learner.optimiser": "soap",
+  "learner.learning_rate": 1.5e-3,
+}
 
 SCALES = {
   "smoke": Scale(
@@ -61,7 +72,16 @@ SCALES = {
     flags=("--launch=inline", "--num_steps=1000", "--set=game.max_steps=20"),
     holdout_flags=("--pure=1", "--free=0"),
   ),
-  "laptop": Scale(5, 3, 3, 4800, 200, 200, rate=50_000),
+  "laptop": Scale(
+    populations=5,
+    lesser=3,
+    exploiters=3,
+    episodes=4800,
+    pair_episodes=200,
+    option_episodes=200,
+    rate=50_000,
+    exploiting={"opre": _EXPLOITING, "opre_mix_pg": _EXPLOITING},
+  ),
   # 134 players at 2,244 episodes a pair make the paper's 20 million games.
   "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
 }
@@ -91,7 +111,8 @@ def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
   if experiment == "exploit":  # A folder's members are independent runs.
     changes = {"opponents": "pure", "population_size": scale.exploiters}
     for agent in MAIN:
-      yield Arm(experiment, game, agent, 1, {"agent": agent, **changes})
+      tuned = {"agent": agent, **changes, **scale.exploiting.get(agent, {})}
+      yield Arm(experiment, game, agent, 1, tuned)
   elif experiment == "generalise":
     count = scale.populations if game == "rws" else scale.lesser
     for agent in MAIN:
