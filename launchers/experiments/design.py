@@ -54,10 +54,18 @@ class Scale:
 
 
 # Chosen by training against `validation`.
-_EXPLOITING = {
+_SHARED = {
   "network.hindsight_counts": True,
   "learner.optimiser": "soap",
   "learner.learning_rate": 1.5e-3,
+}
+# With the entropy bonus that suits options, a flat policy stays uniform.
+_FLAT = {**_SHARED, "loss.trace_lambda": 0.8}
+_EXPLOITING: dict[str, dict[str, Any]] = {
+  "opre": _SHARED,
+  "opre_mix_pg": _SHARED,
+  "baseline": {**_FLAT, "loss.entropy": ((9e6, 0.00005), (15e6, 0.0004))},
+  "baseline_cc": {**_FLAT, "loss.entropy": 0.0001},
 }
 
 SCALES = {
@@ -80,7 +88,7 @@ SCALES = {
     pair_episodes=200,
     option_episodes=200,
     rate=50_000,
-    exploiting={"opre": _EXPLOITING, "opre_mix_pg": _EXPLOITING},
+    exploiting=_EXPLOITING,
   ),
   # 134 players at 2,244 episodes a pair make the paper's 20 million games.
   "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
