@@ -94,10 +94,11 @@ def draw() -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
   for stem, experiment, quantity, read in (
     ("generalise", "generalise", quantities.RETURN, comparisons.Group.scores),
+    ("exploit", "exploit", quantities.RETURN, comparisons.Group.scores),
     ("commitment", "generalise", most, comparisons.Group.metric),
   ):
     lines = [
-      curve_figures.Line(f"{name} ({len(group.runs)})", look, curve)
+      curve_figures.Line(f"{name} ({curve.runs.max():.0f})", look, curve)
       for look, (name, group) in enumerate(_groups(experiment).items())
       if (curve := read(group, quantity.key))
     ]

@@ -27,6 +27,24 @@ class DesignTest(absltest.TestCase):
     self.assertEmpty(_with_codes("laptop", "exploit"))
     self.assertEmpty(_with_codes("paper", "generalise"))
 
+  def test_exploiters_differ_only_in_their_loss_weights(self):
+    first, *others = (
+      {
+        name: value
+        for name, value in arm.changes.items()
+        if name != "agent" and not name.startswith("loss.")
+      }
+      for arm in design.arms("laptop", "exploit", "rws")
+    )
+    self.assertEqual(others, [first] * 3)
+
+  def test_the_papers_exploiters_get_none_of_the_laptops_tuning(self):
+    arms = design.arms("paper", "exploit", "rws")
+    self.assertEqual(
+      {name for arm in arms for name in arm.changes},
+      {"agent", "opponents", "population_size"},
+    )
+
 
 if __name__ == "__main__":
   absltest.main()
