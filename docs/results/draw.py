@@ -17,6 +17,7 @@ from opre.reports import quantities
 from opre.reports import sources
 
 _HERE = pathlib.Path(__file__).parent
+_STRETCH = 40_000_000  # Steps in each row of the long run's table.
 
 
 def _arms(experiment: str) -> dict[str, pathlib.Path]:
@@ -75,10 +76,41 @@ def _tournament_rows() -> Iterator[list[str]]:
       yield [f"`{name}`", *(f"{x:+.1f}" if x else "" for x in payoffs)]
 
 
+def _long_run() -> comparisons.Group:
+  (comparison,) = comparisons.compare(sources.find([_HERE / "long"]).runs)
+  (group,) = comparison.groups
+  return group
+
+
+def _long_rows() -> Iterator[list[str]]:
+  (run,) = _long_run().runs
+  for start in range(0, run.steps, _STRETCH):
+    end = min(start + _STRETCH, run.steps)
+    scores, metrics = (
+      [line for lines in each for line in lines if start < line["steps"] <= end]
+      for each in (run.scores, run.metrics)
+    )
+    returns = [score["mean_return"] for score in scores]
+    yield [
+      f"{start / 1e6:.0f}M to {end / 1e6:.0f}M",
+      f"{statistics.fmean(returns):+.1f}",
+      f"{min(returns):+.1f}",
+      *(
+        f"{statistics.fmean(line[key] for line in metrics):{style}}"
+        for key, style in (
+          ("episode_most_collected", ".1f"),
+          ("episode_confrontations", ".0%"),
+          ("explained_p", ".2f"),
+        )
+      ),
+    ]
+
+
 def rows() -> list[str]:
   """Returns the rows of the page's tables, in Markdown."""
-  runs = (*_run_rows("generalise"), *_run_rows("exploit"))
-  table = (*runs, *_tournament_rows(), *_shipped_rows())
+  experiments = ("generalise", "exploit", "ablations")
+  runs = (row for each in experiments for row in _run_rows(each))
+  table = (*runs, *_long_rows(), *_tournament_rows(), *_shipped_rows())
   return [f"| {' | '.join(cells)} |" for cells in table]
 
 
@@ -92,14 +124,16 @@ def _groups(experiment: str) -> dict[str, comparisons.Group]:
 
 def draw() -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
-  for stem, experiment, quantity, read in (
-    ("generalise", "generalise", quantities.RETURN, comparisons.Group.scores),
-    ("exploit", "exploit", quantities.RETURN, comparisons.Group.scores),
-    ("commitment", "generalise", most, comparisons.Group.metric),
+  generalise, scores = _groups("generalise"), comparisons.Group.scores
+  for stem, groups, quantity, read in (
+    ("generalise", generalise, quantities.RETURN, scores),
+    ("exploit", _groups("exploit"), quantities.RETURN, scores),
+    ("long", {"opre": _long_run()}, quantities.RETURN, scores),
+    ("commitment", generalise, most, comparisons.Group.metric),
   ):
     lines = [
       curve_figures.Line(f"{name} ({curve.runs.max():.0f})", look, curve)
-      for look, (name, group) in enumerate(_groups(experiment).items())
+      for look, (name, group) in enumerate(groups.items())
       if (curve := read(group, quantity.key))
     ]
     figure = curve_figures.draw(quantity, lines, large=True)

@@ -4,6 +4,10 @@ What is kept is enough for `reproduce` to skip those jobs and to play their
 tournament, and for `report` to draw their curves.
 
     python docs/results/keep.py runs/reproduce-laptop
+
+Given a target too, it copies one run folder there in the same way.
+
+    python docs/results/keep.py runs/long docs/results/long
 """
 
 import json
@@ -50,8 +54,15 @@ def keep(source: pathlib.Path, target: pathlib.Path) -> None:
     _write(kept.metrics, metrics[::-stride][::-1])
 
 
-if __name__ == "__main__":
-  root = pathlib.Path(sys.argv[1])
+def keep_jobs(root: pathlib.Path) -> None:
   for receipt in root.rglob("job.json"):
     if not (_KEPT / receipt.relative_to(root)).exists():
       keep(receipt.parent, _KEPT / receipt.parent.relative_to(root))
+
+
+if __name__ == "__main__":
+  paths = [pathlib.Path(argument) for argument in sys.argv[1:]]
+  if len(paths) == 1:
+    keep_jobs(*paths)
+  else:
+    keep(*paths)
