@@ -125,9 +125,11 @@ def _groups(experiment: str) -> dict[str, comparisons.Group]:
 def draw() -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
   generalise, scores = _groups("generalise"), comparisons.Group.scores
+  ablations = {"opre": generalise["opre"], **_groups("ablations")}
   for stem, groups, quantity, read in (
     ("generalise", generalise, quantities.RETURN, scores),
     ("exploit", _groups("exploit"), quantities.RETURN, scores),
+    ("ablations", ablations, quantities.RETURN, scores),
     ("long", {"opre": _long_run()}, quantities.RETURN, scores),
     ("commitment", generalise, most, comparisons.Group.metric),
   ):
