@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import pathlib
+import signal
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,16 @@ def check_metrics(test, folder):
     test.assertEqual(state["adam/step"], state["updates"])
 
 
+def let_children_hear_signals():
+  """Undoes `nohup` and a shell's `&` for the commands that tests start.
+
+  A child inherits an ignored signal, but not a handler that does nothing.
+  """
+  for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+      signal.signal(number, lambda *_: None)
+
+
 class Launch:
   """A command in a process group of its own, which ends with the test."""
 
@@ -92,6 +103,7 @@ class Launch:
     ours = {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1", _MARKER: self._marker}
     inherited = dict(os.environ)
     inherited.pop("TF_CPP_MIN_LOG_LEVEL", None)  # Importing JAX sets it.
+    let_children_hear_signals()
     with self._log.open("w") as log:
       self.process = subprocess.Popen(
         [sys.executable, "-m", module, *arguments],

@@ -23,6 +23,7 @@ from opre.core import config
 from opre.launchers import command
 from opre.launchers import tournament
 from opre.runs import snapshots
+from tests.launchers import launches
 
 _HAND = "tests.launchers.hands:Hand"
 _SHORT = "--set=game.max_steps=20"
@@ -107,6 +108,7 @@ class TournamentTest(parameterized.TestCase):
     """Runs the command by its path, where TensorFlow cannot be imported."""
     pathlib.Path("tensorflow.py").write_text("raise SystemExit('TensorFlow')")
     paths = os.pathsep.join([str(self.folder), *self.paths])
+    launches.let_children_hear_signals()
     process = subprocess.Popen(
       [sys.executable, tournament.__file__, *arguments],
       env=os.environ | {"PYTHONPATH": paths},
