@@ -48,6 +48,7 @@ class Behaviour:
     hold_option: bool = False,
     option: int | None = None,
     random_option: bool = False,
+    together: bool = False,
   ):
     """Acts by the paper's mixture, unless told otherwise.
 
@@ -57,12 +58,15 @@ class Behaviour:
         episode. That is a sample from p which changes only when p does.
       option: Act by this option alone, as in section 5.6 of the paper.
       random_option: Act by option `argmax(g)`, whatever p comes to believe.
+      together: Seats that start an episode in the same step, as those of one
+        game do, share their g and their code.
     """
     self.forward = forward
     self.takes_any_rows = forward.takes_any_rows
     self._hold_option = hold_option
     self._option = option
     self._random_option = random_option
+    self._together = together
 
   def initial_state(self, num_seats: int) -> State:
     shape = (num_seats, self.forward.num_options)
@@ -86,7 +90,8 @@ class Behaviour:
     previous_action = np.where(first, np.int32(-1), state.action)
     code = state.code
     if self.forward.num_codes:
-      fresh = rng.integers(self.forward.num_codes, size=len(first), dtype="i4")
+      draws = 1 if self._together else len(first)
+      fresh = rng.integers(self.forward.num_codes, size=draws, dtype="i4")
       code = np.where(first, fresh, code)
       observation = {**observation, architecture.EPISODE_CODE: code}
     logits, core = self.forward(observation, previous_action, first, state.core)
@@ -98,7 +103,8 @@ class Behaviour:
     elif (self._hold_option or self._random_option) and p.shape[1] > 1:
       if starting := np.count_nonzero(first):
         noise = noise.copy()
-        noise[first] = rng.gumbel(size=(starting, p.shape[1]))
+        draws = 1 if self._together else starting
+        noise[first] = rng.gumbel(size=(draws, p.shape[1]))
       scores = noise if self._random_option else logits.p + noise
     if (mask := observation.get(game.ACTION_MASK)) is not None:
       eta = np.where(mask[:, None], eta, np.float32(-1e9))

@@ -54,6 +54,7 @@ class Past:
       agent=self._run.agent,
       hold_option=self._run.acting.hold_option,
       random_option=self._run.acting.past_random_option,
+      together=self._run.acting.one_opponent,
     )
     self.blocks[self._closed].seat(player)
     self._matchmaker.weights[self._closed] = 1

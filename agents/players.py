@@ -36,6 +36,7 @@ class _SnapshotArguments:
   hold_option: bool | None = None
   option: int | None = None
   random_option: bool = False
+  together: bool = False
 
 
 def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
@@ -172,7 +173,9 @@ def from_snapshot(
     "steps": header.steps,
     "fingerprint": snapshot.fingerprint(),
   }
-  acting = behaviour.Behaviour(forward, hold, given.option, given.random_option)
+  acting = behaviour.Behaviour(
+    forward, hold, given.option, given.random_option, given.together
+  )
   return policy.Player(name, acting, info)
 
 

@@ -1,6 +1,7 @@
 """An actor (Algorithm 1): it plays hundreds of games for a whole population."""
 
 from collections.abc import Sequence
+import functools
 
 import acme
 import numpy as np
@@ -68,18 +69,24 @@ class PopulationActor(acme.Worker):
     rng = np.random.default_rng(seeding.derive(seed, "matchmaking"))
     self._past = None
     total = seats * len(learners)
+    match = functools.partial(
+      matchmaking.Matchmaker,
+      spec,
+      total,
+      rng=rng,
+      one_opponent=run.acting.one_opponent,
+    )
     if run.opponents != "self":
       opponents = players.load(run.opponents, spec)
       weights = run.acting.opponent_weights or [1.0] * len(opponents)
-      matchmaker = matchmaking.Matchmaker(spec, total, weights, 1.0, rng)
+      matchmaker = match(weights, 1.0)
       frozen = list(map(loop.Block, opponents, matchmaker.frozen_seats))
     elif share := run.acting.past_share:
-      weights = [1.0] * past.NUM_BLOCKS
-      matchmaker = matchmaking.Matchmaker(spec, total, weights, share, rng)
+      matchmaker = match([1.0] * past.NUM_BLOCKS, share)
       self._past = past.Past(run, folder, spec, matchmaker, rng)
       frozen = self._past.blocks
     else:
-      matchmaker, frozen = matchmaking.Matchmaker(spec, total, [], 0, rng), []
+      matchmaker, frozen = match([], 0), []
     num_games = len(matchmaker.seating.lineup)
     self._loop = loop.Loop(
       game.batch(num_games, seeding.derive(seed, "games")),

@@ -121,6 +121,8 @@ class Acting:
     past_after: The steps that a member needs before its snapshots are seated.
     past_random_option: Whether such a snapshot plays each episode by one of its
       options, drawn uniformly, and does not follow p.
+    one_opponent: Whether a game's frozen seats all go to one player, with one
+      option or code, as they do when a player is scored.
     opponent_weights: How often each of `opponents` is drawn; evenly if empty.
     pseudo_rewards: For each member in turn, what one unit of each of the game's
       statistics adds to the reward it learns from. Scores never include it.
@@ -133,6 +135,7 @@ class Acting:
   past_random_option: bool = False
   opponent_weights: tuple[Annotated[float, pydantic.Field(ge=0)], ...] = ()
   pseudo_rewards: tuple[dict[str, float], ...] = ()
+  one_opponent: bool = False
 
 
 @settings.frozen

@@ -31,6 +31,7 @@ class Matchmaker:
     weights: Sequence[float],
     frozen_share: float,
     rng: np.random.Generator,
+    one_opponent: bool = False,
   ):
     """Sizes the games and pools so that members' seats seldom wait.
 
@@ -40,10 +41,12 @@ class Matchmaker:
       weights: One for each frozen player, if there are any.
       frozen_share: The chance that an opposing seat goes to a frozen player.
       rng: Draws lineups and seats.
+      one_opponent: Whether a game's frozen seats all go to the same player.
     """
     self.weights = np.array(weights, float)
     self._share = frozen_share
     self._rng = rng
+    self._one_opponent = one_opponent
     self._num_players = spec.num_players
     opposing = (spec.num_players - 1) * (frozen_share if len(weights) else 0)
     num_games = math.ceil(1.1 * member_seats / (spec.num_players - opposing))
@@ -72,6 +75,8 @@ class Matchmaker:
     if self.weights.any():
       bounds = np.cumsum(self.weights)
       luck, choice = self._rng.random((2, *shape))
+      if self._one_opponent:
+        choice = choice[:, :1]
       frozen = 1 + np.searchsorted(bounds, choice * bounds[-1], side="right")
       lineups = np.where(luck < self._share, frozen, lineups)
       own_seat = self._rng.integers(self._num_players, size=count)

@@ -321,6 +321,17 @@ class SeatingTest(_Case):
     self.assertEqual(counts[2].sum(), 0)
     self.assert_follows(counts[[0, 1, 3]], [[1, 1], [3, 3], [2, 2]])
 
+  @parameterized.parameters((False, 3), (True, 1))
+  def test_the_most_opponents_in_one_game(self, one_opponent, most):
+    run = tiny.run(
+      opponents=",".join(_SIGNED + action for action in "0123"),
+      acting={"one_opponent": one_opponent},
+    )
+    frozen = _frozen_actions(rigs.Rig(run, tracing.Game(4)).play(30))
+    actions = [set().union(*each.values()) for each in frozen.values()]
+    self.assertEqual(max(map(len, actions)), most)
+    self.assertEqual(set().union(*actions), {0, 1, 2, 3})
+
   def test_new_weights_reach_their_member_and_no_frozen_opponent(self):
     path = self.path / "opponent.npz"
     rig = rigs.Rig(tiny.run(opponents=str(path)), tracing.Game())
@@ -364,24 +375,32 @@ class PastTest(_Case):
     self.assertAlmostEqual(np.mean(taken) / (size - 1), share, delta=0.05)
     self.assert_logs_the_games_figures(rig)
 
-  @parameterized.parameters((False, {2}), (True, {2, 3, 4}))
-  def test_a_snapshot_follows_p_unless_its_option_is_random(self, random, seen):
-    run = tiny.run(
-      population_size=1,
-      acting={"past_share": 1.0, "past_random_option": random},
-    )
+  def options_played(self, num_players, **acting):
+    """Returns each game's frozen seats, where option k takes action 2 + k."""
+    run = tiny.run(population_size=1, acting={"past_share": 1.0, **acting})
     folder = folder_lib.Folder(self.path)
-    rig = rigs.Rig(run, tracing.Game(), folder)
+    rig = rigs.Rig(run, tracing.Game(num_players), folder)
     weights = rigs.signed(rig.weights[0], 0)
     weights["eta/b"] = 200 * np.eye(8, dtype=np.float32)[2:5].reshape(
       weights["eta/b"].shape
     )
     weights["p/b"] = np.float32([200, 0, 0])
     rig.save(folder.member(0).snapshot(100), weights, 100)
-    frozen = _frozen_actions(rig.play(30))
-    seats = [s for each in frozen.values() for s in each.values()]
+    return [list(x.values()) for x in _frozen_actions(rig.play(30)).values()]
+
+  @parameterized.parameters((False, {2}), (True, {2, 3, 4}))
+  def test_a_snapshot_follows_p_unless_its_option_is_random(self, random, seen):
+    games = self.options_played(2, past_random_option=random)
+    seats = list(itertools.chain(*games))
     self.assertEqual({len(actions) for actions in seats}, {1})
     self.assertEqual(set().union(*seats), seen)
+
+  @parameterized.parameters((False, 2), (True, 1))
+  def test_one_opponent_plays_one_option_in_a_game(self, one, most):
+    games = self.options_played(3, past_random_option=True, one_opponent=one)
+    options = [set().union(*seats) for seats in games]
+    self.assertEqual(max(map(len, options)), most)
+    self.assertEqual(set().union(*options), {2, 3, 4})
 
   def test_it_is_plain_self_play_until_a_snapshot_is_old_enough(self):
     rig = self.rig(past_share=0.5, past_after=301).play(8)
