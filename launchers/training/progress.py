@@ -67,6 +67,7 @@ class Display:
       console=console, auto_refresh=False, transient=True, redirect_stderr=False
     )
     self._history: collections.deque[tuple[float, int]] = collections.deque()
+    self._at_launch = [steps(member) for member in self._members]
     self._looked = self._printed = time.monotonic()
 
   def __enter__(self) -> "Display":
@@ -102,7 +103,12 @@ class Display:
     history, total = self._history, sum(done)
     if history and total < history[-1][1]:  # A resume cut the metrics back.
       history.clear()
-    if total and (not history or total > history[-1][1]):
+    # Start-up is no part of the pace, so it counts once everyone has moved.
+    moving = all(
+      each != first or each >= self._run.num_steps
+      for each, first in zip(done, self._at_launch, strict=True)
+    )
+    if moving and (not history or total > history[-1][1]):
       history.append((now, total))
     while len(history) > 2 and now - history[0][0] > _WINDOW_SECONDS:
       history.popleft()
