@@ -104,6 +104,15 @@ class BehaviourTest(parameterized.TestCase):
     changed = self.step(_FIRST) != before
     self.assertAlmostEqual(changed.mean(), 0.5, delta=0.02)
 
+  def test_seats_that_start_together_can_share_an_option_and_a_code(self):
+    self.start(_DISJOINT, random_option=True, together=True)
+    self.network.num_codes = 3
+    drawn = set()
+    for _ in range(60):
+      actions = self.step(_FIRST)
+      drawn.add((*np.unique(actions), *np.unique(self.state.code)))
+    self.assertEqual(drawn, {(a, code) for a in (0, 2) for code in range(3)})
+
   def test_each_option_is_masked_before_they_are_mixed(self):
     self.start(_ETA)
     mask = np.tile([True, True, False], (_SEATS, 1))
