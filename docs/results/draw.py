@@ -17,7 +17,7 @@ from opre.reports import quantities
 from opre.reports import sources
 
 _HERE = pathlib.Path(__file__).parent
-_STRETCH = 40_000_000  # Steps in each row of the long run's table.
+_STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 
 def _arms(experiment: str) -> dict[str, pathlib.Path]:
