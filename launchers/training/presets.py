@@ -21,7 +21,6 @@ NO_DEPARTURES: dict[str, Any] = {
   "acting.hold_option": False,
   "acting.past_share": 0.0,
   "acting.past_random_option": False,
-  "acting.one_opponent": False,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
