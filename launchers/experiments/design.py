@@ -33,10 +33,11 @@ class Scale:
     episodes: They score each run's last snapshots.
     pair_episodes: For each pair of the tournament.
     option_episodes: For each option against each kind of opponent.
-    rate: Steps per CPU-second on `rws`, roughly, for estimates of time.
+    rate: Steps per CPU-second, roughly, for estimates of time.
     flags: For every command that trains.
     holdout_flags: For `opre holdout`, after those.
     exploiting: Each agent's changes to the preset's settings in `exploit`.
+    experiment_flags: For the runs of one experiment, after `flags`.
   """
 
   populations: int
@@ -49,6 +50,9 @@ class Scale:
   flags: tuple[str, ...] = ()
   holdout_flags: tuple[str, ...] = ()
   exploiting: Mapping[str, Mapping[str, Any]] = dataclasses.field(
+    default_factory=dict
+  )
+  experiment_flags: Mapping[str, tuple[str, ...]] = dataclasses.field(
     default_factory=dict
   )
 
@@ -94,6 +98,24 @@ SCALES = {
   "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
 }
 
+# An episode of `arena` is long and has five players, so fewer fit a laptop.
+_ARENA = ("--set=acting.one_opponent=true", "--set=evaluation.episodes=96")
+_ON_ARENA = {
+  "laptop": dataclasses.replace(
+    SCALES["laptop"],
+    episodes=1200,
+    rate=35_000,
+    experiment_flags={
+      "exploit": ("--num_steps=20e6", *_ARENA),
+      "generalise": ("--num_steps=12e6", *_ARENA),
+    },
+  )
+}
+
+
+def scale_of(preset: str, game: str) -> Scale:
+  return (SCALES | _ON_ARENA if game == "arena" else SCALES)[preset]
+
 
 class Arm(NamedTuple):
   """One agent in one experiment: a curve of one of the paper's figures.
@@ -115,7 +137,7 @@ class Arm(NamedTuple):
 
 def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
   """Yields what an experiment trains, which for some is nothing."""
-  scale = SCALES[preset]
+  scale = scale_of(preset, game)
   if experiment == "exploit":  # A folder's members are independent runs.
     changes = {"opponents": "pure", "population_size": scale.exploiters}
     for agent in MAIN:

@@ -64,12 +64,14 @@ class Plan:
   def training(self, arm: design.Arm) -> list[recipes.Recipe]:
     """Returns a job for each run folder: train it, then score it."""
     changes = {**arm.changes, "evaluation.opponents": "pure"}
+    scale = design.scale_of(self.preset, arm.game)
+    own = scale.experiment_flags.get(arm.experiment, ())
     jobs = []
     for seed in range(self.seed, self.seed + arm.folders):
       name = f"{arm.game}/{arm.experiment}/{arm.name}/seed_{seed}"
       train = [
         "population",
-        *self._training_flags(arm.game, seed, name),
+        *self._training_flags(arm.game, seed, name, own),
         *(f"--set={k}={_typed(v)}" for k, v in changes.items()),
       ]
       run = _run(train)
@@ -78,7 +80,7 @@ class Plan:
         *self._game_flags(arm.game),
         f"--player={name}",
         "--opponents=pure",
-        f"--episodes={self._scale.episodes}",
+        f"--episodes={scale.episodes}",
         f"--seed={seed}",
         f"--output={name}/{SCORE}",
       ]
@@ -155,13 +157,16 @@ class Plan:
     seconds = self._seconds(holdout.settings(recipes.parse(train)))
     return recipes.Recipe(self.root, name, [train, play], seconds)
 
-  def _training_flags(self, game: str, seed: int, logdir: str) -> list[str]:
+  def _training_flags(
+    self, game: str, seed: int, logdir: str, own: Sequence[str] = ()
+  ) -> list[str]:
     return [
       f"--preset={self.preset}",
       f"--game={game}",
       f"--seed={seed}",
       f"--logdir={logdir}",
       *self._scale.flags,
+      *own,
       *self.flags,
     ]
 
@@ -170,7 +175,8 @@ class Plan:
     return [f"--game={game}", *(f for f in flags if f[:11] == "--set=game.")]
 
   def _seconds(self, run: config.Run) -> float:
-    return run.population_size * run.num_steps / self._scale.rate
+    rate = design.scale_of(self.preset, run.game).rate
+    return run.population_size * run.num_steps / rate
 
 
 def _run(command: recipes.Command) -> config.Run:
