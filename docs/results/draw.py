@@ -4,9 +4,11 @@ python docs/results/draw.py
 """
 
 from collections.abc import Iterator, Sequence
+import itertools
 import json
 import pathlib
 import statistics
+from typing import Any
 
 from opre.analysis import intervals
 from opre.analysis import results
@@ -20,10 +22,10 @@ _HERE = pathlib.Path(__file__).parent
 _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 
-def _arms(experiment: str) -> dict[str, pathlib.Path]:
-  """Returns the folder of each agent that has a kept run on `rws`."""
-  names = (arm.name for arm in design.arms("laptop", experiment, "rws"))
-  paths = (_HERE / "laptop/rws" / experiment / name for name in names)
+def _arms(experiment: str, game: str) -> dict[str, pathlib.Path]:
+  """Returns the folder of each agent that has a kept run."""
+  names = (arm.name for arm in design.arms("laptop", experiment, game))
+  paths = (_HERE / "laptop" / game / experiment / name for name in names)
   return {path.name: path for path in paths if path.exists()}
 
 
@@ -33,8 +35,17 @@ def _estimate(values: Sequence[float], style: str) -> str:
   return f"{mean:{style}}{reach}"
 
 
-def _run_rows(experiment: str) -> Iterator[list[str]]:
-  for name, folder in _arms(experiment).items():
+def _outcomes(scores: Sequence[Any], game: str) -> Iterator[str]:
+  if game == "rws":
+    for rate in ("win_rate", "loss_rate"):
+      yield _estimate([100 * score[rate] for score in scores], ".0f")
+  else:  # An episode has many confrontations.
+    for count in ("victories", "confrontations"):
+      yield _estimate([score["statistics"][count] for score in scores], ".1f")
+
+
+def _run_rows(experiment: str, game: str) -> Iterator[list[str]]:
+  for name, folder in _arms(experiment, game).items():
     paths = sorted(folder.glob("*/score.json"))
     scores = [json.loads(path.read_bytes()) for path in paths]
     if experiment == "exploit":  # Each member is a run of its own.
@@ -45,10 +56,7 @@ def _run_rows(experiment: str) -> Iterator[list[str]]:
       str(len(scores)),
       _estimate(returns, "+.1f"),
       ", ".join(f"{value:+.1f}" for value in returns),
-      *(
-        _estimate([100 * score[rate] for score in scores], ".0f")
-        for rate in ("win_rate", "loss_rate")
-      ),
+      *_outcomes(scores, game),
     ]
 
 
@@ -109,14 +117,15 @@ def _long_rows() -> Iterator[list[str]]:
 def rows() -> list[str]:
   """Returns the rows of the page's tables, in Markdown."""
   experiments = ("generalise", "exploit", "ablations")
-  runs = (row for each in experiments for row in _run_rows(each))
+  pairs = itertools.product(experiments, design.GAMES)
+  runs = (row for pair in pairs for row in _run_rows(*pair))
   table = (*runs, *_long_rows(), *_tournament_rows(), *_shipped_rows())
   return [f"| {' | '.join(cells)} |" for cells in table]
 
 
-def _groups(experiment: str) -> dict[str, comparisons.Group]:
+def _groups(experiment: str, game: str = "rws") -> dict[str, comparisons.Group]:
   groups = {}
-  for name, folder in _arms(experiment).items():
+  for name, folder in _arms(experiment, game).items():
     (comparison,) = comparisons.compare(sources.find([folder]).runs)
     (groups[name],) = comparison.groups
   return groups
@@ -130,6 +139,7 @@ def draw() -> None:
     ("generalise", generalise, quantities.RETURN, scores),
     ("exploit", _groups("exploit"), quantities.RETURN, scores),
     ("ablations", ablations, quantities.RETURN, scores),
+    ("arena_exploit", _groups("exploit", "arena"), quantities.RETURN, scores),
     ("long", {"opre": _long_run()}, quantities.RETURN, scores),
     ("commitment", generalise, most, comparisons.Group.metric),
   ):

@@ -12,7 +12,9 @@ from absl.testing import parameterized
 
 from opre.launchers import reproduce
 from opre.launchers.experiments import claims
+from opre.launchers.experiments import plan
 from opre.launchers.experiments import recipes
+from opre.launchers.training import run_flags
 from opre.runs import folder as folder_lib
 from tests import manual
 from tests.launchers import in_process
@@ -89,6 +91,17 @@ class ReproduceTest(parameterized.TestCase):
     self.assertLen(re.findall("rws/generalise/baseline/", printed), 5)
     self.assertRegex(printed, r"about [\d,.]+ CPU-hours")
     self.assertEmpty(list(pathlib.Path().iterdir()))
+
+  def test_arena_has_steps_of_its_own_unless_the_user_gives_some(self):
+    def steps(game, *flags):
+      jobs = plan.Plan(pathlib.Path(), "laptop", 100, flags).jobs(
+        ["exploit"], [game]
+      )
+      return run_flags.load(recipes.parse(jobs[0].commands[0])).num_steps
+
+    self.assertLess(steps("arena"), steps("rws"))
+    self.assertEqual(steps("arena", "--num_steps=5000"), 5000)
+    self.assertEqual(steps("arena", "--set=num_steps=5000"), 5000)
 
   def test_a_job_waits_for_those_that_it_needs(self):
     status, printed = _run(*_SMOKE, "--experiment=options", "--job_index=1")
