@@ -1,4 +1,4 @@
-"""Draws the pictures of `results.md` from the kept data, and prints its tables.
+"""Draws the results pages' pictures from the kept data, and prints the tables.
 
 python docs/results/draw.py
 """
@@ -115,7 +115,7 @@ def _long_rows() -> Iterator[list[str]]:
 
 
 def rows() -> list[str]:
-  """Returns the rows of the page's tables, in Markdown."""
+  """Returns the rows of the pages' tables, in Markdown."""
   experiments = ("generalise", "exploit", "ablations")
   pairs = itertools.product(experiments, design.GAMES)
   runs = (row for pair in pairs for row in _run_rows(*pair))

@@ -1,4 +1,4 @@
-"""The results page, the jobs kept beside it and today's code agree."""
+"""The results pages, the jobs kept beside them and today's code agree."""
 
 import json
 import pathlib
@@ -21,7 +21,10 @@ from tests import manual
 from tests.launchers import in_process
 
 _RESULTS = manual.ROOT / "docs/results"
-_PAGE = (manual.ROOT / "docs/results.md").read_text(encoding="utf-8")
+_PAGES = {
+  game: (manual.ROOT / "docs" / name).read_text(encoding="utf-8")
+  for game, name in (("rws", "results.md"), ("arena", "results_arena.md"))
+}
 
 
 def _score(player):
@@ -50,17 +53,18 @@ class KeptTest(parameterized.TestCase):
   def test_the_pages_table_is_made_from_the_kept_scores(self):
     rows = runpy.run_path(str(_RESULTS / "draw.py"))["rows"]()
     self.assertNotEmpty(rows)
-    self.assertContainsSubset(rows, _PAGE.splitlines())
+    self.assertContainsSubset(rows, "".join(_PAGES.values()).splitlines())
 
-  def test_the_pages_verdicts_are_those_of_the_rules(self):
+  @parameterized.parameters(*_PAGES)
+  def test_the_pages_verdicts_are_those_of_the_rules(self, game):
     kept = plan.Plan(_RESULTS / "laptop", "laptop", seed=100, flags=())
     judged = [
       (each.claim, each.verdict)
       for each in claims.judge(measurements.collect(kept))
-      if each.game == "rws"
+      if each.game == game
     ]
     row = r"^\| 5\.\d \| ([^|]+) \|.*\| (?:undecided: )?([^|]+) \|$"
-    self.assertCountEqual(re.findall(row, _PAGE, re.M), judged)
+    self.assertCountEqual(re.findall(row, _PAGES[game], re.M), judged)
 
   def test_a_kept_population_earns_its_kept_score(self):
     run = _RESULTS / "laptop/rws/generalise/opre/seed_100"
@@ -71,7 +75,7 @@ class KeptTest(parameterized.TestCase):
   @parameterized.parameters("opre", "opre_mix_pg", "baseline")
   def test_a_shipped_player_earns_the_pages_figure(self, agent):
     row = rf"^\| `pretrained/{agent}` \| ([+-][\d.]+) ±"
-    (stated,) = re.findall(row, _PAGE, re.M)
+    (stated,) = re.findall(row, _PAGES["rws"], re.M)
     mean, reach = _score(f"pretrained/{agent}")
     self.assertAlmostEqual(mean, float(stated), delta=2 * reach)
 
