@@ -64,14 +64,12 @@ class Plan:
   def training(self, arm: design.Arm) -> list[recipes.Recipe]:
     """Returns a job for each run folder: train it, then score it."""
     changes = {**arm.changes, "evaluation.opponents": "pure"}
-    scale = design.scale_of(self.preset, arm.game)
-    own = scale.experiment_flags.get(arm.experiment, ())
     jobs = []
     for seed in range(self.seed, self.seed + arm.folders):
       name = f"{arm.game}/{arm.experiment}/{arm.name}/seed_{seed}"
       train = [
         "population",
-        *self._training_flags(arm.game, seed, name, own),
+        *self._training_flags(arm.experiment, arm.game, seed, name),
         *(f"--set={k}={_typed(v)}" for k, v in changes.items()),
       ]
       run = _run(train)
@@ -80,7 +78,7 @@ class Plan:
         *self._game_flags(arm.game),
         f"--player={name}",
         "--opponents=pure",
-        f"--episodes={scale.episodes}",
+        f"--episodes={self._scale(arm.game).episodes}",
         f"--seed={seed}",
         f"--output={name}/{SCORE}",
       ]
@@ -91,7 +89,7 @@ class Plan:
 
   def tournament(self) -> recipes.Recipe:
     needs = [job for agent in design.MAIN for job in self._self_play(agent)]
-    name, episodes = "rws/tournament", self._scale.pair_episodes
+    name, episodes = "rws/tournament", self._scale("rws").pair_episodes
     command = [
       "tournament",
       *self._game_flags("rws"),
@@ -107,7 +105,7 @@ class Plan:
   def options(self) -> recipes.Recipe:
     """Analyses OPRE's first population, so that no choice flatters it."""
     first, name = self._self_play("opre")[0], "rws/options"
-    run, episodes = _run(first.commands[0]), self._scale.option_episodes
+    run, episodes = _run(first.commands[0]), self._scale("rws").option_episodes
     command = [
       "analyse",
       *self._game_flags("rws"),
@@ -121,9 +119,8 @@ class Plan:
     seconds = games / _GAMES_PER_CPU_SECOND
     return recipes.Recipe(self.root, name, [command], seconds, [first])
 
-  @property
-  def _scale(self) -> design.Scale:
-    return design.SCALES[self.preset]
+  def _scale(self, game: str) -> design.Scale:
+    return design.scale_of(self.preset, game)
 
   def _jobs(self, experiment: str, game: str) -> Iterator[recipes.Recipe]:
     for arm in design.arms(self.preset, experiment, game):
@@ -141,8 +138,8 @@ class Plan:
     name, seed = f"{game}/holdout", _HOLDOUT_SEED_OFFSET + self.seed
     train = [
       "holdout",
-      *self._training_flags(game, seed, f"{name}/run"),
-      *self._scale.holdout_flags,
+      *self._training_flags("holdout", game, seed, f"{name}/run"),
+      *self._scale(game).holdout_flags,
       "--name=fresh",
       f"--output={name}/players",
     ]
@@ -150,7 +147,7 @@ class Plan:
       "tournament",
       *self._game_flags(game),
       f"--players={name}/players",
-      f"--episodes={min(200, self._scale.pair_episodes)}",
+      f"--episodes={min(200, self._scale(game).pair_episodes)}",
       f"--seed={seed}",
       f"--output={name}/tournament",
     ]
@@ -158,25 +155,25 @@ class Plan:
     return recipes.Recipe(self.root, name, [train, play], seconds)
 
   def _training_flags(
-    self, game: str, seed: int, logdir: str, own: Sequence[str] = ()
+    self, experiment: str, game: str, seed: int, logdir: str
   ) -> list[str]:
+    scale = self._scale(game)
     return [
       f"--preset={self.preset}",
       f"--game={game}",
       f"--seed={seed}",
       f"--logdir={logdir}",
-      *self._scale.flags,
-      *own,
+      *scale.flags,
+      *scale.experiment_flags.get(experiment, ()),
       *self.flags,
     ]
 
   def _game_flags(self, game: str) -> list[str]:
-    flags = (*self._scale.flags, *self.flags)
+    flags = (*self._scale(game).flags, *self.flags)
     return [f"--game={game}", *(f for f in flags if f[:11] == "--set=game.")]
 
   def _seconds(self, run: config.Run) -> float:
-    rate = design.scale_of(self.preset, run.game).rate
-    return run.population_size * run.num_steps / rate
+    return run.population_size * run.num_steps / self._scale(run.game).rate
 
 
 def _run(command: recipes.Command) -> config.Run:
