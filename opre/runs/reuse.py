@@ -1,0 +1,85 @@
+"""The one rule for whether a kept result still stands, and `inputs.json`."""
+
+from collections.abc import Mapping
+import json
+import pathlib
+from typing import Any, NamedTuple
+
+from opre.core import errors
+from opre.core import fingerprints
+from opre.runs import archives
+from opre.runs import files
+
+FILE = "inputs.json"
+UNCHECKED = (
+  "kept without fingerprints, as opre 0.1.0 kept all results, so a change to "
+  "the code, files or weights behind them would not show"
+)
+
+_VERSION = 1
+_MAX_NAMED = 3
+
+
+class Verdict(NamedTuple):
+  """What to make of a kept result.
+
+  Attributes:
+    stale: Names what has changed. If it is empty, the result may be reused.
+    unchecked: Whether it has no fingerprints, which its reuse must then say.
+  """
+
+  stale: str = ""
+  unchecked: bool = False
+
+
+def judge(kept: Mapping[str, Any] | None, now: Mapping[str, Any]) -> Verdict:
+  """Compares the inputs that a result recorded, if any, with today's."""
+  if kept is None:
+    return Verdict(unchecked=True)
+  changes = [
+    _change(name, kept.get(name), now.get(name))
+    for name in {**now, **kept}
+    if kept.get(name) != now.get(name)
+  ]
+  if rest := changes[_MAX_NAMED:]:
+    changes[_MAX_NAMED:] = [f"{len(rest):,} more differ"]
+  return Verdict("; ".join(changes))
+
+
+def _change(name: str, before: Any, now: Any) -> str:
+  texts = str(before), str(now)
+  if now is None:
+    return f"{name} can no longer be found"
+  if any(text.startswith(fingerprints.UNKNOWN) for text in texts):
+    return f"{name} cannot be fingerprinted"
+  if any(text.startswith(fingerprints.DIGEST) for text in texts):
+    return f"{name} changed"
+  return f"{name} changed from {before!r:.40} to {now!r:.40}"
+
+
+def read(folder: pathlib.Path) -> dict[str, fingerprints.Inputs]:
+  """Returns the inputs of each result that `folder` has recorded."""
+  path = folder / FILE
+  if not path.exists():
+    return {}
+  try:
+    stored = json.loads(path.read_bytes())
+    archives.check_version(path, stored["format_version"], _VERSION)
+    return {name: {**each} for name, each in stored["inputs"].items()}
+  except errors.UserError:
+    raise
+  except (AttributeError, KeyError, TypeError, ValueError) as error:
+    raise errors.UserError(
+      f"{path} is damaged, or is not opre's. Move it away, and the results "
+      "beside it count as unchecked."
+    ) from error
+
+
+def record(
+  folder: pathlib.Path, results: Mapping[str, fingerprints.Inputs]
+) -> None:
+  """Adds to what `read` returns. The caller holds the folder's lock."""
+  inputs = {**read(folder), **results}
+  files.write_json(
+    folder / FILE, {"format_version": _VERSION, "inputs": inputs}
+  )
