@@ -55,6 +55,8 @@ class Member:
       last_step=run.num_steps,
     )
     if state:
+      if not self._files.checkpoint.exists():  # A snapshot has no optimiser.
+        state = self._learner.save() | state
       try:
         self._learner.restore(state)
       except errors.UserError as error:

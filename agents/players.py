@@ -6,7 +6,6 @@ square brackets or double quotes does not separate.
 """
 
 from collections.abc import Mapping
-import dataclasses
 import os
 import pathlib
 import re
@@ -17,17 +16,24 @@ from opre.agents import shipped
 from opre.agents import table
 from opre.core import architecture as architecture_lib
 from opre.core import errors
+from opre.core import fingerprints
 from opre.core import game
 from opre.core import imports
 from opre.core import policy
 from opre.core import settings
 from opre.core import values
 from opre.networks import forward as forward_lib
+from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots
 
 _ITEM = re.compile(r'(?:"[^"]*"|\[[^][]*\]|[^,])+')
 _ARGUMENT = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
+_SHIPPED = "shipped/"
+
+
+class AmbiguousError(errors.UserError):
+  """A name is both that of a shipped player and the path of a user's."""
 
 
 @settings.frozen
@@ -44,7 +50,7 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
 
   Args:
     text: Any of `random`, a shipped set or player, a snapshot, a folder of
-      snapshots, a run folder or member folder (its latest snapshots), and
+      snapshots, a run folder or member folder (its newest weights), and
       `package.module:name`.
     spec: The game.
 
@@ -66,8 +72,12 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
   players: dict[str, policy.Player] = {}
   for name, arguments in items:
     suffix = "".join(f",{key}={value}" for key, value in arguments.items())
-    for player in _load(name, arguments, spec):
-      player = dataclasses.replace(player, name=player.name + suffix)
+    loaded = _load(name, arguments, spec)
+    for player in loaded:
+      info = dict(player.info)
+      if len(loaded) > 1:  # A label names them together, by their source.
+        info["source"] += suffix
+      player = policy.Player(player.name + suffix, player.policy, info)
       if players.setdefault(player.name, player) is not player:
         raise errors.UserError(f"Player {player.name!r} is named twice.")
   return list(players.values())
@@ -81,50 +91,76 @@ def _choices(spec: game.GameSpec) -> list[str]:
 def _load(
   name: str, arguments: Mapping[str, Any], spec: game.GameSpec
 ) -> list[policy.Player]:
-  if name == "random":
+  known, sets = shipped.paths(spec.name), shipped.sets(spec.name)
+  ours = name.removeprefix(_SHIPPED)
+  if ours not in ("random", *known, *sets):
+    if imports.is_reference(name) and not os.path.exists(name):
+      return [_own(name, arguments, spec)]
+    return _stored(name, arguments, spec)
+  if _holds_players(pathlib.Path(name)):
+    raise AmbiguousError(
+      f"{name!r} is ambiguous: it is also a folder of players here. Write "
+      f"./{name} for yours or {_SHIPPED}{ours} for ours, or rename the folder."
+    )
+  if ours == "random":
     if arguments:
       raise errors.UserError("Player 'random' takes no arguments.")
-    return [policy.Player(name, policy.RandomPolicy(spec), {"agent": name})]
-  if imports.is_reference(name) and not os.path.exists(name):
-    return [_own(name, arguments, spec)]
+    info = {"agent": ours, "inputs": {}}
+    return [policy.Player(ours, policy.RandomPolicy(spec), info)]
   return [
-    from_snapshot(member, path, spec, **arguments)
-    for member, path in _snapshot_paths(name, spec).items()
+    from_snapshot(member, known[member], spec, **arguments)
+    for member in sets.get(ours, [ours])
   ]
 
 
-def _snapshot_paths(name: str, spec: game.GameSpec) -> dict[str, pathlib.Path]:
-  known = shipped.paths(spec.name)
-  if members := shipped.sets(spec.name).get(name):
-    return {member: known[member] for member in members}
-  if name in known:
-    return {name: known[name]}
+def _holds_players(path: pathlib.Path) -> bool:
+  is_member = bool(folder_lib.Member(path).snapshot_steps())
+  return is_member or folder_lib.Folder(path).exists() or bool(_loose(path))
+
+
+def _loose(path: pathlib.Path) -> list[pathlib.Path]:
+  return sorted(set(path.glob("*.npz")) - {folder_lib.Member(path).checkpoint})
+
+
+def _stored(
+  name: str, arguments: Mapping[str, Any], spec: game.GameSpec
+) -> list[policy.Player]:
+  """Loads the players at a path."""
   path = pathlib.Path(os.path.expanduser(name))
-  if os.path.isdir(path):
-    run = folder_lib.Folder(path)
-    loose = sorted(
-      set(path.glob("*.npz")) - {folder_lib.Member(path).checkpoint}
+  if not os.path.isdir(path):
+    if os.path.exists(path) or path.suffix == ".npz":
+      return [from_snapshot(name, path, spec, **arguments)]
+    known, group = shipped.paths(spec.name), name.split("/")[0]
+    siblings = [n for n in known if n.split("/")[0] == group]
+    choices = siblings or _choices(spec)
+    raise errors.unknown(f"{spec.name} player", name, choices)
+  run = folder_lib.Folder(path)
+  if not run.exists() and (loose := _loose(path)):
+    return [from_snapshot(str(each), each, spec, **arguments) for each in loose]
+  if not _holds_players(path):
+    _refuse_folder_of_runs(path)
+  found = []
+  for member in run.members() if run.exists() else [folder_lib.Member(path)]:
+    newest = checkpoints.newest(member, spec)
+    place = member.snapshot(newest.header.steps)
+    found.append(_player(str(member.path), place, newest, spec, arguments))
+  return found
+
+
+def _refuse_folder_of_runs(path: pathlib.Path) -> None:
+  inside = sorted([*path.glob("*/"), *path.glob("*/*/")])
+  if runs := [each for each in inside if folder_lib.Folder(each).exists()]:
+    raise errors.UserError(
+      f"{path} is not a run, but holds {len(runs)}. Name one or more of them, "
+      f"such as {runs[0]}."
     )
-    if loose and not run.exists():
-      return {str(each): each for each in loose}
-    latest = {}
-    for member in run.members() if run.exists() else [folder_lib.Member(path)]:
-      if not (steps := member.snapshot_steps()):
-        raise errors.UserError(
-          f"{member.path} has no snapshots: name a run that has trained."
-        )
-      latest[str(member.path)] = member.snapshot(steps[-1])
-    return latest
-  if os.path.exists(path) or path.suffix == ".npz":
-    return {name: path}
-  siblings = [n for n in known if n.split("/")[0] == name.split("/")[0]]
-  raise errors.unknown(f"{spec.name} player", name, siblings or _choices(spec))
 
 
 def _own(
   name: str, arguments: Mapping[str, Any], spec: game.GameSpec
 ) -> policy.Player:
   factory = imports.load(name)
+  inputs = fingerprints.of_code(name, arguments)  # Before its files are read.
   try:
     made = factory(spec, **arguments)
   except Exception as error:
@@ -136,15 +172,24 @@ def _own(
   for method in ("initial_state", "step"):
     if not callable(getattr(made, method, None)):
       raise errors.UserError(f"Player {name!r} has no {method} method.")
-  return policy.Player(name, made, {"agent": name})
+  return policy.Player(name, made, {"agent": name, "inputs": inputs})
 
 
 def from_snapshot(
   name: str, path: pathlib.Path, spec: game.GameSpec, /, **arguments: Any
 ) -> policy.Player:
   """Loads one snapshot. `arguments` are those of `_SnapshotArguments`."""
+  return _player(name, path, snapshots.load(path, spec), spec, arguments)
+
+
+def _player(
+  name: str,
+  path: pathlib.Path,
+  snapshot: snapshots.Snapshot,
+  spec: game.GameSpec,
+  arguments: Mapping[str, Any],
+) -> policy.Player:
   given = settings.updated(_SnapshotArguments(), arguments)
-  snapshot = snapshots.load(path, spec)
   header = snapshot.header
   agent = table.get(given.agent) if given.agent else table.Agent(header.heads)
   if header.own_network and agent.network is None:
@@ -166,12 +211,18 @@ def from_snapshot(
       "counted from 0."
     )
   hold = header.hold_option if given.hold_option is None else given.hold_option
+  digest = snapshot.fingerprint()
+  inputs = {"the weights": fingerprints.DIGEST + digest, "hold_option": hold}
+  if given.agent and agent.network:
+    inputs |= fingerprints.of_code(given.agent)
   info = {
-    "population": _population(path),
     **header.origin,
+    **_provenance(name, path, header),
     "agent": header.agent,
     "steps": header.steps,
-    "fingerprint": snapshot.fingerprint(),
+    "fingerprint": digest,
+    "inputs": inputs,
+    "trained_with": snapshots.trained_with(header, spec),
   }
   acting = behaviour.Behaviour(
     forward, hold, given.option, given.random_option, given.together
@@ -179,10 +230,21 @@ def from_snapshot(
   return policy.Player(name, acting, info)
 
 
-def _population(path: pathlib.Path) -> str:
-  """Returns the run folder that holds a snapshot, or else its own folder."""
+def _provenance(
+  name: str, path: pathlib.Path, header: snapshots.Header
+) -> dict[str, str]:
+  """Only a file in the package goes by the name of its set, and not by path."""
+  version = header.origin.get("version")
+  if shipped.holds(path):
+    group = path.parent.name
+    return {"source": f"{group} v{version}" if version else group}
   in_run = path.match("members/*/snapshots/*.npz")
-  return str(path.parents[3] if in_run else path.parent)
+  folder = str(path.parents[3] if in_run else path.parent)
+  if version:
+    folder = os.path.join(os.curdir, folder)
+    return {"population": folder, "source": f"{folder} (version {version})"}
+  is_by_path = pathlib.Path(name).expanduser() in (path, *path.parents)
+  return {"population": folder, "source": folder if is_by_path else name}
 
 
 def make_forward(

@@ -8,9 +8,14 @@ import numpy as np
 
 from opre.analysis import intervals
 from opre.core import game as game_lib
+from opre.core import labels
 from opre.core import policy
 from opre.core import seeding
+from opre.core import settings
 from opre.play import episodes as episodes_lib
+from opre.runs import destinations
+
+KIND = destinations.json_kind("score", "format_version", "player", "by_player")
 
 _FORMAT_VERSION = 1
 
@@ -60,6 +65,7 @@ def score(
       for opponent in opponents
       if "version" in opponent.info
     },
+    "label": settings.to_json(labels.make(spec, players, opponents)),
     "seed": seed,
     **figures(range(len(opponents))),
     "by_opponent": {o.name: figures([i]) for i, o in enumerate(opponents)},

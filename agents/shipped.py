@@ -14,6 +14,10 @@ def paths(game: str) -> dict[str, pathlib.Path]:
   }
 
 
+def holds(path: pathlib.Path) -> bool:
+  return path.resolve().is_relative_to(_ROOT.resolve())
+
+
 def sets(game: str) -> dict[str, list[str]]:
   """Returns the names in each of a game's sets.
 

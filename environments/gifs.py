@@ -10,12 +10,22 @@ from PIL import Image
 
 from opre.core import errors
 from opre.environments import sprites
+from opre.runs import destinations
 
 # Browsers slow down any GIF that is faster than 50 frames a second.
 MIN_SPEED, MAX_SPEED = 0.1, 50.0
 
 _MAX_PIXELS = 10**9  # Over all frames, since the encoder keeps them in memory.
 _PAUSE_SECONDS = 1.5
+_MARK = b"Made by opre.\n"  # How the comment of each of our GIFs begins.
+
+
+def _is_ours(path: pathlib.Path) -> bool:
+  with Image.open(path, formats=["GIF"]) as image:
+    return image.info["comment"].startswith(_MARK)
+
+
+KIND = destinations.Kind("recording", _is_ours)
 
 
 def max_frames(frame: np.ndarray) -> int:
@@ -28,14 +38,25 @@ def write(
   frames: Iterable[np.ndarray],
   speed: float = 10,
   any_colours: bool = False,
+  label: str = "",
 ) -> None:
-  """Writes a looping GIF that rests on its last frame.
+  """Writes what `encode` returns, over nothing but an earlier recording."""
+  destinations.write(path, KIND, encode(frames, speed, any_colours, label))
+
+
+def encode(
+  frames: Iterable[np.ndarray],
+  speed: float = 10,
+  any_colours: bool = False,
+  label: str = "",
+) -> bytes:
+  """Returns a looping GIF that rests on its last frame.
 
   Args:
-    path: The file. It is untouched unless every frame could be encoded.
     frames: Pictures of one size, from `rendering`.
     speed: Frames a second.
     any_colours: For pictures from elsewhere, which each get their own palette.
+    label: What is shown, for the comment in the file.
   """
   if not MIN_SPEED <= speed <= MAX_SPEED:
     raise errors.UserError(
@@ -50,8 +71,9 @@ def write(
     append_images=images,
     duration=round(1000 / speed),
     loop=0,
+    comment=_MARK + label.encode(),
   )
-  pathlib.Path(path).write_bytes(encoded.getvalue())
+  return encoded.getvalue()
 
 
 def _images(

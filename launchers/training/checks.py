@@ -50,6 +50,8 @@ def prepare(
   if run.evaluation.episodes:
     try:
       players.load(run.evaluation.opponents, spec)
+    except players.AmbiguousError:
+      raise
     except errors.UserError:
       if run.evaluation.opponents != config.Evaluation().opponents:
         raise

@@ -11,10 +11,12 @@ from opre.launchers.backends import native_log
 from opre.launchers.training import checks
 from opre.launchers.training import graph
 from opre.launchers.training import progress
+from opre.launchers.training import run_inputs
 from opre.launchers.training import stopping
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import records
+from opre.runs import reuse
 
 _TRIM_SECONDS = 5.0
 
@@ -54,6 +56,8 @@ class _Monitor:
 def train(run: config.Run, folder: folder_lib.Folder) -> None:
   """Trains `run` to its `num_steps`, or resumes it.
 
+  A run that has come so far already is left exactly as it is.
+
   Raises:
     UserError: The settings or the folder are wrong, or the disk is full.
     RunError: A learner failed, or another node kept failing.
@@ -61,15 +65,27 @@ def train(run: config.Run, folder: folder_lib.Folder) -> None:
   """
   output = console()
   run, game = checks.prepare(run, output.print)
+  folder.check(run)
+  saved = _saved_steps(folder) if folder.exists() else None
+  has_learned = run_inputs.steps_trained(folder)
+  if has_learned and run_inputs.hold(run, game.spec, folder):
+    output.print(f"Unchecked: this run's steps so far were {reuse.UNCHECKED}.")
+  if saved and _is_complete(run, folder, saved):
+    output.print(
+      f"{folder.path} has already trained for {saved:,} steps. A larger "
+      "--num_steps extends it."
+    )
+    return
   with stopping.listening() as request, folder.claim(run):
+    if not has_learned:
+      run_inputs.hold(run, game.spec, folder)
     _remove_partial_files(folder)
-    saved = _saved_steps(folder)
-    if saved and _is_complete(run, folder, saved) and not request.signal:
-      output.print(
-        f"{folder.path} has already trained for {saved:,} steps. A larger "
-        "--num_steps extends it."
-      )
-      return
+    for member in folder.members():
+      if any(member.snapshot_steps()) and not member.checkpoint.exists():
+        output.print(
+          f"{member.checkpoint} is missing, so that member resumes from its "
+          "last snapshot, with a new optimiser."
+        )
     verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
     output.print(
       f"{verb} {run.agent} on {run.game} against {run.opponents}, "

@@ -16,6 +16,10 @@ _HEADER = "header.json"
 _MAX_BYTES = 2**32
 
 
+class DamagedError(errors.UserError):
+  """A file cannot be read as an archive."""
+
+
 def save(
   path: str | os.PathLike[str],
   kind: str,
@@ -58,7 +62,7 @@ def load(
   except FileNotFoundError:
     raise errors.UserError(f"There is no {kind} at {path}.") from None
   except Exception as error:  # zipfile and NumPy raise many kinds.
-    raise errors.UserError(
+    raise DamagedError(
       f"{path} is truncated, damaged or not a {kind} ({error})."
     ) from error
   return header, arrays

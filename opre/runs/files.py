@@ -10,11 +10,16 @@ from opre.core import errors
 
 
 def write(path: str | os.PathLike[str], content: bytes | str) -> None:
-  """Replaces `path` with `content` at once, or leaves it as it was."""
+  """Replaces `path` with `content` at once, or leaves it as it was.
+
+  A file that has that content already is not touched.
+  """
   path = pathlib.Path(path)
   data = content.encode() if isinstance(content, str) else content
   partial = path.with_name(f".{path.name}.partial")
   try:
+    if _holds(path, data):
+      return
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
       with partial.open("wb") as file:
@@ -28,8 +33,17 @@ def write(path: str | os.PathLike[str], content: bytes | str) -> None:
     raise cannot_write(path, error) from error
 
 
+def _holds(path: pathlib.Path, data: bytes) -> bool:
+  same_size = path.is_file() and path.stat().st_size == len(data)
+  return same_size and path.read_bytes() == data
+
+
+def json_text(value: Any) -> str:
+  return json.dumps(value, indent=2, allow_nan=False) + "\n"
+
+
 def write_json(path: str | os.PathLike[str], value: Any) -> None:
-  write(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+  write(path, json_text(value))
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -38,8 +52,8 @@ def check_writable(path: str | os.PathLike[str]) -> None:
   if path.is_dir():
     raise errors.UserError(f"{path} is a folder. Name a file.")
   try:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=path.parent).close()
+    nearest = next(p for p in path.absolute().parents if os.path.lexists(p))
+    tempfile.TemporaryFile(dir=nearest).close()
   except OSError as error:
     raise cannot_write(path, error) from error
 

@@ -22,6 +22,7 @@ from opre.core import config as config_lib
 from opre.core import errors
 from opre.core import settings
 from opre.runs import archives
+from opre.runs import destinations
 from opre.runs import files
 
 _VERSION = 1
@@ -72,7 +73,8 @@ class Folder:
     return self._stored()[1]
 
   def check(self, run: config_lib.Run) -> None:
-    """Refuses `run` if the folder holds a run with other settings."""
+    """Refuses `run` if the folder holds, or is part of, another run."""
+    destinations.check_outside_runs(self.path)
     if not self.exists():
       return
     if changed := differences(self.config(), run):
@@ -85,6 +87,7 @@ class Folder:
   @contextlib.contextmanager
   def claim(self, run: config_lib.Run) -> Iterator[None]:
     """Holds the folder for one launch of `run`, which is new or resumed."""
+    self.check(run)  # A folder that is refused gains no lock file.
     lock = filelock.FileLock(self.path / ".lock", blocking=False)
     try:
       self.path.mkdir(parents=True, exist_ok=True)
@@ -99,6 +102,10 @@ class Folder:
     try:
       self.check(run)
       starts = self.starts() if self.exists() else 0
+      if starts:  # A smaller budget must not hide steps that were trained.
+        reached = max(max([0, *m.snapshot_steps()]) for m in self.members())
+        budget = max(run.num_steps, min(reached, self.config().num_steps))
+        run = settings.updated(run, {"num_steps": budget})
       header = {"format_version": _VERSION, "starts": starts + 1}
       files.write_json(self._config, header | settings.to_json(run))
       yield

@@ -12,8 +12,10 @@ from opre.core import architecture as architecture_lib
 from opre.core import config
 from opre.core import errors
 from opre.core import game
+from opre.core import labels
 from opre.core import settings
 from opre.runs import archives
+from opre.runs import destinations
 
 _KIND, _VERSION = "snapshot", 1
 
@@ -77,6 +79,14 @@ def save(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
   archives.save(path, _KIND, _VERSION, header, snapshot.weights)
 
 
+KIND = destinations.Kind(_KIND, lambda path: bool(load(path)))
+
+
+def export(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
+  """Saves to a place that a user names, over nothing but another export."""
+  save(destinations.check(path, KIND), snapshot)
+
+
 def load(
   path: str | os.PathLike[str], spec: game.GameSpec | None = None
 ) -> Snapshot:
@@ -89,14 +99,38 @@ def load(
   for name, array in weights.items():
     if array.dtype != np.float32 or not np.isfinite(array).all():
       raise errors.UserError(f"{path}: {name} is not finite float32.")
-  if spec is not None and header.game != spec.name:
+  if spec is not None:
+    _check_fit(path, header, spec)
+  return Snapshot(header, weights)
+
+
+def trained_with(header: Header, spec: game.GameSpec) -> dict[str, Any]:
+  """Returns the rules of a snapshot's training that `spec` does not share."""
+  rules = labels.differing(header.rules, spec.rules)
+  if header.rules_version != spec.rules_version:
+    rules["rules_version"] = header.rules_version
+  return rules
+
+
+def _check_fit(
+  path: str | os.PathLike[str], header: Header, spec: game.GameSpec
+) -> None:
+  if header.game != spec.name:
     raise errors.UserError(
       f"{path} was trained on {header.game}, not {spec.name}. "
       f"Pass --game={header.game}."
     )
-  if spec is not None and header.interface != interface(spec):
+  if header.interface != interface(spec):
     raise errors.UserError(
       f"{path} was trained on ({header.interface}), but these rules give "
       f"({interface(spec)}). Set the game's rules as they were."
     )
-  return Snapshot(header, weights)
+  if shifted := [
+    f"game.{name}={value}"
+    for name, value in trained_with(header, spec).items()
+    if name in getattr(spec, "input_rules", ())
+  ]:
+    raise errors.UserError(
+      f"{path} was trained with {', '.join(shifted)}, and would misread what "
+      "it sees under these rules. Set the game's rules as they were."
+    )

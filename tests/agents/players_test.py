@@ -137,7 +137,7 @@ class FormsTest(_Case):
     shutil.copytree("run/members/0", "run/members/1")
     (latest,) = _load("a.npz")
     self.assertGreater(latest.info["steps"], 0)
-    expected = {**latest.info, "population": "run"}
+    expected = {**latest.info, "population": "run", "source": "run"}
     self.assertEqual([player.info for player in _load("run")], [expected] * 2)
 
   def test_arguments_and_the_header_choose_how_a_snapshot_acts(self):

@@ -123,8 +123,11 @@ class CheckpointsTest(_Case):
     snapshots.save(self.member.snapshot(0), snapshot)
     self.assertIsNone(checkpoints.load(self.member))
     snapshots.save(self.member.snapshot(5), snapshot)
-    with self.assertRaisesRegex(errors.UserError, "checkpoint.npz is missing"):
-      checkpoints.load(self.member)
+    state = checkpoints.load(self.member)
+    self.assertEqual(state.pop("steps"), 5)
+    np.testing.assert_equal(
+      state, {f"network/{k}": v for k, v in snapshot.weights.items()}
+    )
 
 
 class RecordsTest(_Case):
