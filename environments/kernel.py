@@ -6,10 +6,10 @@ flattened map, which is padded with walls as far as a player can see or tag.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from opre.core import game
+from opre.core import jit
 from opre.environments import rules
 
 # What a cell of `State.grid` holds. Player p is PLAYER + p; whatever lay under
@@ -35,9 +35,7 @@ _MOVE_TURNS = (0, 2, 3, 1)
 
 # The kernel allocates nothing, so it runs without numba's reference counting.
 # Inlining saves copying `Tables` and `State` into every call.
-_jit = numba.njit(  # type: ignore[call-overload]
-  cache=True, error_model="numpy", forceinline=True, _nrt=False
-)
+_jit = jit.cached(error_model="numpy", forceinline=True, _nrt=False)
 
 
 class Tables(NamedTuple):

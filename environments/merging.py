@@ -1,12 +1,12 @@
 """Makes one step type and discount for a game out of its players'."""
 
-import numba
 import numpy as np
 
 from opre.core import game as game_lib
+from opre.core import jit
 
 
-@numba.njit(cache=True)
+@jit.cached
 def merge(
   kinds: np.ndarray,
   discounts: np.ndarray,

@@ -1,13 +1,14 @@
 """The platformer under the contest's rules, as a `game.Game`."""
 
+import dataclasses
 from typing import Annotated, NamedTuple
 
-import numba
 import numpy as np
 import pydantic
 
 from opre.core import errors
 from opre.core import game
+from opre.core import jit
 from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
@@ -50,13 +51,14 @@ class Platformer:
   def __init__(self, rules: Rules):
     self._rules = rules
     self._names = levels.SPLIT.resolve(rules.levels)
-    self.spec = transfer.game_spec(
+    spec = transfer.game_spec(
       NAME,
       rules.frame_size,
       zones.NUM_ZONES,
       rules.max_steps,
       settings.to_json(rules),
     )
+    self.spec = dataclasses.replace(spec, stock_rules=settings.to_json(Rules()))
 
   def batch(self, num_games: int, seed: int) -> "Games":
     limit = _MAX_PIXELS // self._rules.frame_size**2
@@ -156,7 +158,7 @@ class Games:
     return self._palettes[level][indices]
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _advance(
   state: _State,
   actions: np.ndarray,
@@ -192,7 +194,7 @@ def _advance(
         frames[i] = frames[i] >> 8 | greys[index] << 24
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _step(
   state: _State, g: int, level: int, action: int, sticky: float
 ) -> tuple[int, float]:

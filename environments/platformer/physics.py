@@ -3,9 +3,9 @@
 A body is int32 [BODY_SIZE]. Its position is its lower left corner, and y rises.
 """
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.core import transfer
 from opre.environments.platformer import levels
 from opre.environments.platformer import zones
@@ -29,13 +29,13 @@ _DOWN = tuple("DOWN" in buttons for buttons in transfer.BUTTONS)
 _B = tuple("B" in buttons for buttons in transfer.BUTTONS)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def start(body: np.ndarray) -> None:
   for i, value in enumerate(_START):
     body[i] = value
 
 
-@numba.njit(cache=True, inline="always")
+@jit.cached(inline="always")
 def tile_at(tiles: np.ndarray, x: int, y: int) -> int:
   """The top row goes on upwards, and the outer columns outwards."""
   if y < 0:
@@ -44,7 +44,7 @@ def tile_at(tiles: np.ndarray, x: int, y: int) -> int:
   return tiles[min(y // _TILE, len(tiles) - 1), column]
 
 
-@numba.njit(cache=True, inline="always")
+@jit.cached(inline="always")
 def _touched(tiles: np.ndarray, x: int, y: int) -> int:
   """Returns a bit for each kind of tile that a body there overlaps."""
   right, top = x + WIDTH - 1, y + HEIGHT - 1
@@ -52,7 +52,7 @@ def _touched(tiles: np.ndarray, x: int, y: int) -> int:
   return low | 1 << tile_at(tiles, x, top) | 1 << tile_at(tiles, right, top)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def advance(
   body: np.ndarray, tiles: np.ndarray, mechanics: np.ndarray, action: int
 ) -> int:

@@ -1,8 +1,8 @@
 """Draws the eight tiles by eight around a player."""
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.environments.platformer import levels
 from opre.environments.platformer import physics
 from opre.environments.platformer import zones
@@ -31,7 +31,7 @@ def palette(zone: zones.Zone) -> np.ndarray:
   return np.array([*zone.colours, *_SHARED_COLOURS], np.uint8)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def draw(
   body: np.ndarray, tiles: np.ndarray, patterns: np.ndarray, out: np.ndarray
 ) -> None:

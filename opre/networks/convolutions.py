@@ -11,6 +11,7 @@ import dataclasses
 import numba
 import numpy as np
 
+from opre.core import jit
 from opre.networks import aligned
 from opre.networks import tiles
 
@@ -101,7 +102,7 @@ class Stack:
     return layers
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _to_lanes(
   rows: np.ndarray, scale: float, shift: float, block: np.ndarray
 ) -> None:
@@ -130,7 +131,7 @@ def _add(x: np.ndarray, w: np.ndarray, out: np.ndarray, column: int) -> None:
     tiles.accumulate(x, w, out, row, column)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _forward(
   x: np.ndarray,
   w: np.ndarray,
@@ -154,7 +155,7 @@ def _forward(
         sums[o, lane] = max(sums[o, lane], np.float32(0))
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _weight_gradients(
   x: np.ndarray,
   out: np.ndarray,
@@ -186,7 +187,7 @@ def _weight_gradients(
         _add(line, turned[part], d_taps[dy, low * depth :], part * _LANES)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _input_gradient(
   w: np.ndarray, d_out: np.ndarray, geometry: _Geometry, d_x: np.ndarray
 ) -> None:

@@ -7,10 +7,12 @@ callers check shapes. Gates are in Sonnet's order: input, forget, cell, output.
 import numba
 import numpy as np
 
+from opre.core import jit
+
 _f32 = np.float32
 _ONE, _TWO = _f32(1), _f32(2)
 _FAST = {"arcp", "contract", "nsz", "reassoc"}
-_kernel = numba.njit(cache=True, fastmath=_FAST, error_model="numpy")
+_kernel = jit.cached(fastmath=_FAST, error_model="numpy")
 _inlined = numba.njit(fastmath=_FAST, error_model="numpy", inline="always")
 
 

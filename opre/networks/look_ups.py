@@ -1,8 +1,8 @@
 """A product with one-hot vectors and its gradient, as a `fusion.Kernel`."""
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.networks import aligned
 from opre.networks import kernels
 
@@ -22,7 +22,7 @@ def backward(
   return (d_table,)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _scatter(d_out: np.ndarray, codes: np.ndarray, d_table: np.ndarray) -> None:
   for n in range(codes.shape[0]):
     for cell in range(codes.shape[1]):

@@ -3,9 +3,9 @@
 One option takes a few rows through both layers while they are in the cache.
 """
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.networks import aligned
 from opre.networks import kernels
 from opre.networks import products
@@ -55,7 +55,7 @@ def backward(
   return d_x, d_hidden_w, d_hidden_b, d_w.swapaxes(1, 2), d_logits.sum(2)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _forward(
   x: np.ndarray,
   hidden_w: np.ndarray,
@@ -79,7 +79,7 @@ def _forward(
           logits[k, a, start + n] = spare[n, a]
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _backward(
   d_logits: np.ndarray,
   x: np.ndarray,

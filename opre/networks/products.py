@@ -4,16 +4,16 @@ BLAS repacks the matrix for every product, which for a few rows costs as much as
 the product. Here it is packed once. All arrays are float32.
 """
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.networks import tiles
 
 ROWS = 16 * tiles.ROWS  # So many at a time stay in the processor's caches.
 _WIDTH = tiles.COLUMNS
 
 
-@numba.njit(cache=True)
+@jit.cached
 def pack(w: np.ndarray) -> np.ndarray:
   """Cuts w [K, M], whose rows are contiguous, into blocks [-1, K, columns]."""
   depth, size = w.shape
@@ -34,7 +34,7 @@ def pack(w: np.ndarray) -> np.ndarray:
   return blocks
 
 
-@numba.njit(cache=True)
+@jit.cached
 def add(x: np.ndarray, blocks: np.ndarray, out: np.ndarray) -> None:
   """Adds `x @ w` to out [N, M], whose rows are contiguous, given `pack(w)`."""
   whole, rest = divmod(out.shape[1], _WIDTH)
@@ -60,7 +60,7 @@ def add(x: np.ndarray, blocks: np.ndarray, out: np.ndarray) -> None:
           out[start + n, whole * _WIDTH + u] += spare[n, u]
 
 
-@numba.njit(cache=True)
+@jit.cached
 def affine(
   x: np.ndarray, blocks: np.ndarray, b: np.ndarray, out: np.ndarray
 ) -> None:
@@ -71,7 +71,7 @@ def affine(
   add(x, blocks, out)
 
 
-@numba.njit(cache=True)
+@jit.cached
 def grouped(x: np.ndarray, blocks: np.ndarray, b: np.ndarray) -> np.ndarray:
   """Maps x [N, G x K] to [N, G, M], by a packed matrix and a bias per group."""
   out = np.empty((len(x), *b.shape), np.float32)
@@ -81,7 +81,7 @@ def grouped(x: np.ndarray, blocks: np.ndarray, b: np.ndarray) -> np.ndarray:
   return out
 
 
-@numba.njit(cache=True)
+@jit.cached
 def add_gradients(
   x: np.ndarray, d_out: np.ndarray, d_w: np.ndarray, d_b: np.ndarray
 ) -> None:

@@ -3,9 +3,9 @@
 On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 """
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.networks import aligned
 from opre.networks import kernels
 from opre.networks import products
@@ -55,7 +55,7 @@ def backward(
   return results
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _reset(state: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
   """Copies state [B, H] to `out`, with zeros where an episode begins."""
   for b in range(len(first)):
@@ -63,7 +63,7 @@ def _reset(state: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
       out[b, u] = 0 if first[b] else state[b, u]
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _forward(
   x: np.ndarray,
   blocks: np.ndarray,
@@ -90,7 +90,7 @@ def _forward(
     kernels.lstm_step(gates[t], cell, outputs[t], cells[t])
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _backward(
   d_outputs: np.ndarray,
   transposed: np.ndarray,

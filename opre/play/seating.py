@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-import numba
 import numpy as np
+
+from opre.core import jit
 
 # Returns at most that many lineups, int [n, P]: for each player of a game, the
 # pool that its seat comes from.
 Lineups = Callable[[int], np.ndarray]
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _release(
   games: np.ndarray,
   lineup: np.ndarray,
@@ -28,7 +29,7 @@ def _release(
       lineup[g, p] = seats[g, p] = -1
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _fill(
   games: np.ndarray,
   luck: np.ndarray,

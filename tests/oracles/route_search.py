@@ -2,9 +2,9 @@
 
 import heapq
 
-import numba
 import numpy as np
 
+from opre.core import jit
 from opre.core import transfer
 from opre.environments.platformer import levels
 from opre.environments.platformer import physics
@@ -19,7 +19,7 @@ def route(name, actions=tuple(range(8)), forwards_only=False):
   return found[::-1] or None
 
 
-@numba.njit(cache=True)
+@jit.cached
 def _search(tiles, mechanics, actions, forwards_only):
   """Always goes on from the rightmost state. Similar states count as one."""
   first = np.zeros(physics.BODY_SIZE, np.int32)
