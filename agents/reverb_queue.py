@@ -23,6 +23,7 @@ _UNROLLS, _VARIABLES = "unrolls", "variables"
 _FLUSH_MS = 20
 _CONNECT_SECONDS = 30
 LOOPBACK = "127.0.0.1"
+ALLOW_OPEN = "OPRE_ALLOW_OPEN_PORTS"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,18 +35,34 @@ class Address:
     return Client(self)
 
 
-def serve(tables: Sequence[reverb.Table], scratch: str) -> reverb.Server:
-  """Starts a server on a free port. Its checkpoints would go to `scratch`."""
+def serve(
+  tables: Sequence[reverb.Table], scratch: str, host: str = LOOPBACK
+) -> reverb.Server:
+  """Starts a server on a free port. Its checkpoints would go to `scratch`.
+
+  Raises:
+    UserError: `host` is loopback, but the server cannot be kept to it, and the
+      user has not allowed that.
+  """
   # gRPC lets two servers share a port without a word, and Reverb releases the
   # one it picks before it binds it. Holding the port keeps other runs off it.
   with socket.socket() as held:
     held.bind((LOOPBACK, 0))
     held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    return reverb.Server(
+    server = reverb.Server(
       tables,
       port=held.getsockname()[1],
       checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
     )
+  is_open = host == LOOPBACK and not confine(server.port)
+  if is_open and os.environ.get(ALLOW_OPEN) != "1":
+    server.stop()
+    raise errors.UserError(
+      "Reverb's server cannot be tied to loopback, which needs Linux 5.7 or "
+      "root. Anyone who can reach this machine could read and write the run's "
+      f"experience and weights. On a trusted network, set {ALLOW_OPEN}=1."
+    )
+  return server
 
 
 def client(address: Address) -> reverb.Client:
@@ -100,9 +117,8 @@ class Server:
       max_size=1,
       rate_limiter=reverb.rate_limiters.MinSize(1),
     )
-    self._server = serve([self._queue, latest], scratch)
+    self._server = serve([self._queue, latest], scratch, host)
     self.address = Address(host, self._server.port)
-    self.is_confined = host == LOOPBACK and confine(self._server.port)
     self._connection = _Connection(Address(LOOPBACK, self._server.port))
 
   def ready(self) -> bool:

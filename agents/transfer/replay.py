@@ -43,7 +43,6 @@ class Replay:
     )
     self._scratch = tempfile.TemporaryDirectory()
     self._server = reverb_queue.serve([table], self._scratch.name)
-    reverb_queue.confine(self._server.port)
     self._client = reverb_queue.client(
       reverb_queue.Address(reverb_queue.LOOPBACK, self._server.port)
     )

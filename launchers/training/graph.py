@@ -6,7 +6,6 @@ Each builder imports what its node needs, so the launcher loads no TensorFlow.
 
 import functools
 import importlib.util
-import sys
 
 from opre.core import config
 from opre.core import game as game_lib
@@ -69,15 +68,9 @@ def _learner(
     from opre.agents import reverb_queue
 
     scratch = str(folder.member(index).path / ".reverb")
-    server = hosted = reverb_queue.Server(
+    server = reverb_queue.Server(
       run.learner.queue_size, scratch, placement.host
     )
-    if placement.host == reverb_queue.LOOPBACK and not hosted.is_confined:
-      print(
-        f"Warning: port {hosted.address.port} could not be tied to loopback. "
-        f"Anyone who can reach it can write to learner {index}'s queue.",
-        file=sys.stderr,
-      )
   return member.Member(run, game.spec, folder, index, server, device)
 
 
