@@ -169,11 +169,11 @@ class Agent(Actor, acme.VariableSource):
   def update(self, wait: bool = False) -> None:
     while self._batches:
       self.learner.step()
-      super().update()
+    super().update()  # The learner may also have been restored.
 
   def get_variables(self, names: Sequence[str]) -> list[Any]:
     return self.learner.get_variables(names)
 
   def save_snapshot(self, path: str | os.PathLike[str]) -> None:
     """Writes a player that every command takes."""
-    snapshots.save(path, self.learner.snapshot())
+    snapshots.export(path, self.learner.snapshot())

@@ -45,10 +45,12 @@ class Follower:
     return int(self._slots["counts"][name].value)
 
   def update(self) -> None:
-    before = self.count("updates")
+    before = self._weights()
     self._client.update_and_wait()
-    if self.count("updates") != before:
-      self.forward.load(self._weights())
+    # A restore changes the weights, whatever it does to the counts.
+    after = self._weights()
+    if not all(np.array_equal(before[name], after[name]) for name in after):
+      self.forward.load(after)
 
   def _weights(self) -> dict[str, np.ndarray]:
     return {name: slot.value for name, slot in self._slots["network"].items()}

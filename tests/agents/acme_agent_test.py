@@ -60,6 +60,30 @@ class AcmeAgentTest(parameterized.TestCase):
     chosen = np.take_along_axis(log_mu.numpy(), batch.action[None], 0)[0]
     np.testing.assert_allclose(chosen, batch.log_prob, atol=1e-4)
 
+  def test_restored_weights_act_at_once(self):
+    environment = environments.single_seat_env("rws", seed=0)
+    a, b, c = (
+      acme_agent.Agent(environment, config.Run(seed=seed)) for seed in (0, 0, 1)
+    )
+    for variable in a.learner.variables.values():  # Its counts stay at 0.
+      variable.assign_add(np.cos(np.cumsum(np.ones(variable.shape), -1)))
+    b.learner.restore(a.learner.save())
+    c.learner.restore(a.learner.save())
+    b.update()
+    c.update()
+    timestep = environment.reset()
+
+    def actions(actor):
+      actor.observe_first(timestep)
+      return [int(actor.select_action(timestep.observation)) for _ in range(30)]
+
+    for seed, restored in enumerate([b, c]):
+      run = config.Run(
+        seed=seed, evaluation=config.Evaluation(hold_option=True)
+      )
+      expected = acme_agent.Actor(environment.game_spec, run, a)
+      self.assertEqual(actions(restored), actions(expected))
+
   def test_the_manual_runs_acmes_dqn_on_our_game(self):
     # In a process of its own, because it patches Reverb and leaves a server.
     check = """
