@@ -39,6 +39,10 @@ class GridGame:
       max_steps=self.rules.max_steps,
       rules=settings.to_json(self.rules),
       rules_version=rules_lib.VERSION,
+      stock_rules=settings.to_json(
+        rules_lib.GAMES.get(self.name, rules_lib.Rules())
+      ),
+      input_rules=("view_ahead", "view_behind", "view_left", "view_right"),
     )
 
   def batch(self, num_games: int, seed: int) -> "grid_games.GridGames":

@@ -10,6 +10,7 @@ from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
+from opre.core import world
 
 Opponent = policy.Player | policy.Policy
 Opponents = Opponent | Iterable[Opponent] | None
@@ -63,6 +64,10 @@ class SingleSeat:
   goes to an opponent drawn uniformly. An episode ends when the user's player
   leaves, and the game restarts on the following step.
 
+  An episode that is reset before its first step takes no turn. After a round of
+  seats in which one was reset midway, the next round starts at a random seat,
+  so that no pattern of resets keeps the whole episodes to one seat.
+
   Attributes:
     games: The games underneath.
     seat: [G], the user's seat in each game.
@@ -82,6 +87,9 @@ class SingleSeat:
     self._rng = np.random.default_rng(seeding.derive(seed, "opponents"))
     players = self._spec.num_players
     self.seat = (np.arange(num_games) + self._rng.integers(players)) % players
+    self._turns = np.full(num_games, -1)
+    self._has_stepped = np.ones(num_games, bool)
+    self._was_cut = np.zeros(num_games, bool)
     self.drawn = np.zeros((num_games, players - 1), int)
     # Rows are indices into arrays [G, P, ...] flattened to [G * P, ...].
     self._own_rows = np.zeros(num_games, int)
@@ -96,6 +104,8 @@ class SingleSeat:
   def reset(self) -> View:
     """Begins a new episode in every game. It must precede the first `step`."""
     shape = (len(self.seat), self._spec.num_players)
+    if self._turns[0] >= 0:
+      self._was_cut |= self._step_type[self._own_rows] == game_lib.MID
     return self._advance(np.zeros(shape, int), np.ones(shape[0], bool))
 
   def step(self, actions: Any) -> View:
@@ -116,17 +126,17 @@ class SingleSeat:
 
   def concealed(self) -> game_lib.Observation:
     """Returns what a critic may see in hindsight, as [G, others, ...]."""
-    if self._concealed is None:
-      return self._observe(self._other_rows) if self.drawn.size else {}
-    rows = self._own_rows[:, None]
-    return {k: _flat(v).take(rows, axis=0) for k, v in self._concealed.items()}
+    if self._frame.concealed is not None:
+      return _rows(self._frame.concealed, self._own_rows[:, None])
+    seen = self._frame.observation if self.drawn.size else {}
+    return _rows(seen, self._other_rows)
 
   def _act(self, index: int, slots: np.ndarray, rows: np.ndarray) -> Any:
     """Calls one opponent, once, for all the seats that it holds."""
     player, whole = self._opponents[index], self._states[index]
     alone = len(self._opponents) == 1  # Then its state can be any object.
     result = player.policy.step(
-      self._observe(rows),
+      _rows(world.as_seen_by(player, self._frame).observation, rows),
       self._step_type[rows] == game_lib.FIRST,
       whole if alone else _take(whole, slots),
       self._rng,
@@ -143,8 +153,8 @@ class SingleSeat:
     actions = policy.checked_actions(
       actions, rows.shape, self._spec.num_actions, source
     )
-    if game_lib.ACTION_MASK in self._observation:
-      illegal = ~self._observation[game_lib.ACTION_MASK][rows, actions]
+    if (mask := self._frame.observation.get(game_lib.ACTION_MASK)) is not None:
+      illegal = ~_flat(mask)[rows, actions]
       illegal &= self._step_type[rows] < game_lib.LAST
       if illegal.any():
         raise errors.UserError(
@@ -157,23 +167,29 @@ class SingleSeat:
     frame = self.games.advance(actions, restart)
     if restart.any():
       self._reseat(np.flatnonzero(restart))
-    self._step_type = frame.step_type.ravel()
-    self._concealed = frame.concealed
-    self._observation = {
-      name: _flat(array) for name, array in frame.observation.items()
-    }
+    self._has_stepped = ~restart
+    self._frame, self._step_type = frame, frame.step_type.ravel()
     rows = self._own_rows
     return View(
       self._step_type[rows],
       frame.reward.take(rows),
       frame.discount.take(rows),
-      self._observe(rows),
+      _rows(frame.observation, rows),
       _flat(frame.statistics).take(rows, axis=0),
     )
 
   def _reseat(self, games: np.ndarray) -> None:
     players = self._spec.num_players
-    seat = self.seat[games] = (self.seat[games] + 1) % players
+    moving = games[self._has_stepped[games]]
+    self._turns[moving] += 1
+    self.seat[moving] += 1
+    if self._was_cut.any():
+      anew = moving[
+        self._was_cut[moving] & (self._turns[moving] % players == 0)
+      ]
+      self.seat[anew] = self._rng.integers(players, size=len(anew))
+      self._was_cut[anew] = False
+    seat = self.seat[games] = self.seat[games] % players
     others = np.arange(players - 1)
     others = others + (others >= seat[:, None])
     self._own_rows[games] = games * players + seat
@@ -182,11 +198,11 @@ class SingleSeat:
       len(self._opponents), size=others.shape
     )
 
-  def _observe(self, rows: np.ndarray) -> game_lib.Observation:
-    return {
-      name: array.take(rows, axis=0)
-      for name, array in self._observation.items()
-    }
+
+def _rows(
+  arrays: game_lib.Observation, rows: np.ndarray
+) -> game_lib.Observation:
+  return {name: _flat(x).take(rows, axis=0) for name, x in arrays.items()}
 
 
 def _flat(array: np.ndarray) -> np.ndarray:

@@ -15,17 +15,19 @@ import pettingzoo
 from opre.core import errors
 from opre.core import game
 from opre.core import imports
+from opre.core import world
 from opre.environments.external import batches
 from opre.environments.external import dm_env_source
 from opre.environments.external import layouts
 from opre.environments.external import pettingzoo_source
 from opre.environments.external import sources
+from opre.environments.external import trial
 
 
 def make(reference: str, /, **arguments: Any) -> game.Game:
   """Returns the game that a user's function or class builds.
 
-  One environment is built, reset and stepped, so that mistakes show at once.
+  A few copies are built and played briefly, so that mistakes show at once.
 
   Args:
     reference: `package.module:name` of a callable that returns a
@@ -45,21 +47,18 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
     with contextlib.closing(_build(reference, arguments, seed=0)) as source:
       reports = source.reset(seed=0)
       layout = layouts.Layout(source, reports[0].info)
-      masks = layout.read(reports.values()).observation.get(game.ACTION_MASK)
-      legal = {
-        p: 0 if masks is None else int(masks[p].argmax()) for p in reports
-      }
-      layout.read(source.step(legal).values())
-  spec = game.GameSpec(
-    name=reference,
-    num_players=source.num_players,
-    num_actions=source.num_actions,
-    observation=layout.observation_spec,
-    concealed=layout.concealed_spec,
-    statistics=layout.statistics,
-    rules=rules,
-  )
-  return _Game(spec, layout, copy.deepcopy(arguments))
+    spec = game.GameSpec(
+      name=reference,
+      num_players=source.num_players,
+      num_actions=source.num_actions,
+      observation=layout.observation_spec,
+      concealed=layout.concealed_spec,
+      statistics=layout.statistics,
+      rules=rules,
+    )
+    made = _Game(spec, layout, copy.deepcopy(arguments))
+    trial.check(lambda num_games: made.batch(num_games, seed=0))
+  return world.hidden(made)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +69,7 @@ class _Game:
   layout: layouts.Layout
   arguments: Mapping[str, Any]
 
-  def batch(self, num_games: int, seed: int) -> game.Games:
+  def batch(self, num_games: int, seed: int) -> batches.Batch:
     def build(seed: int) -> sources.Source:
       return _build(self.spec.name, self.arguments, seed)
 

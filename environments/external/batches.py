@@ -13,9 +13,15 @@ from opre.core import seeding
 from opre.environments.external import layouts
 from opre.environments.external import sources
 
+_MAX_PLAYED_OUT = 1000
+
 
 class Batch:
-  """A `game.Games`. A player that has left keeps its last observation."""
+  """A `game.Games`. A player that has left keeps its last observation.
+
+  Attributes:
+    layers: For each game, the user's environment and all that it wraps.
+  """
 
   def __init__(
     self,
@@ -37,7 +43,10 @@ class Batch:
     self._episodes = [0] * num_games
     with sources.naming(spec.name):
       self._sources = [build(self._next_seed(g)) for g in range(num_games)]
-    self._finalizer = weakref.finalize(self, _close, self._sources)
+      self._finalizer = weakref.finalize(self, _close, self._sources)
+      self.layers = [sources.layers(source.env) for source in self._sources]
+      self._check_copies()
+    self._was_played_out = np.zeros(num_games, bool)
 
     shape = (num_games, spec.num_players)
     self._playing = np.zeros(shape, bool)
@@ -59,6 +68,7 @@ class Batch:
         raise errors.UserError(f"restart must be bool, of shape {shape[:1]}.")
       acting = self._playing & ~restart[:, None]
       self._check_legal(actions, acting)
+      self._play_out(restart)
       rows = self._layout.read(self._reports(actions, acting, restart))
 
     reported = acting | restart[:, None]
@@ -85,6 +95,45 @@ class Batch:
   def close(self) -> None:
     """Closes the environments, as dropping the batch also does."""
     self._finalizer()
+
+  def first_legal(self) -> np.ndarray:
+    """Returns each player's lowest legal action, as [G, P]."""
+    return _first_legal(self._observation, self._playing.shape)
+
+  def _check_copies(self) -> None:
+    objects = [id(env) for layers in self.layers for env in layers]
+    if len(set(objects)) < len(objects):
+      raise errors.UserError(
+        "Two calls returned the same environment, or wrappers of the same one."
+        " Many copies play at once, so build a new one in each call."
+      )
+    sizes = self.spec.num_players, self.spec.num_actions
+    for source in self._sources:
+      if (found := (source.num_players, source.num_actions)) != sizes:
+        raise errors.UserError(
+          f"One copy has (players, actions) of {sizes} and another {found}."
+          " Build the same game in each call."
+        )
+
+  def _play_out(self, restart: np.ndarray) -> None:
+    """Finishes, once for each game, an episode that only some players left.
+
+    A single seat restarts when its player leaves, and so would never see that
+    the game brings players back or pays them later.
+    """
+    partly = self._playing.any(axis=1) & ~self._playing.all(axis=1)
+    for g in np.flatnonzero(restart & partly & ~self._was_played_out):
+      self._was_played_out[g] = True
+      players = np.flatnonzero(self._playing[g])
+      actions = self.first_legal()[g, players]
+      for _ in range(_MAX_PLAYED_OUT):
+        chosen = dict(zip(players.tolist(), actions.tolist(), strict=True))
+        rows = self._layout.read(self._sources[g].step(chosen).values())
+        if rows.last.all():
+          break
+        players = players[~rows.last]
+        actions = _first_legal(rows.observation, (rows.seen.sum(),))
+        actions = actions[~rows.last[rows.seen]]
 
   def _check_legal(self, actions: np.ndarray, acting: np.ndarray) -> None:
     if game.ACTION_MASK not in self._observation:
@@ -113,6 +162,13 @@ class Batch:
     """Returns 31 bits, which every random number generator accepts."""
     self._episodes[g] += 1
     return seeding.derive(self._seed, g, self._episodes[g]) >> 32
+
+
+def _first_legal(
+  arrays: game.Observation, shape: tuple[int, ...]
+) -> np.ndarray:
+  mask = arrays.get(game.ACTION_MASK)
+  return np.zeros(shape, int) if mask is None else mask.argmax(axis=-1)
 
 
 def _blank(

@@ -21,7 +21,7 @@ class DmEnvSource:
   """
 
   def __init__(self, env: dm_env.Environment):
-    self._env = env
+    self.env = env
     action, observation = env.action_spec(), env.observation_spec()
     self._listed = isinstance(action, list | tuple) and bool(action)
     self._stacked = isinstance(action, specs.Array) and len(action.shape) == 1
@@ -47,7 +47,7 @@ class DmEnvSource:
 
   def reset(self, seed: int) -> dict[int, sources.Report]:
     del seed  # A dm_env is seeded when it is built.
-    observations = self._observations(self._env.reset())
+    observations = self._observations(self.env.reset())
     return {
       player: sources.Report(player, observation, {})
       for player, observation in enumerate(observations)
@@ -60,9 +60,9 @@ class DmEnvSource:
       self._action.dtype,
     )
     if self._listed:
-      timestep = self._env.step(list(joint))
+      timestep = self.env.step(list(joint))
     else:
-      timestep = self._env.step(joint if self._stacked else joint[0])
+      timestep = self.env.step(joint if self._stacked else joint[0])
     observations = self._observations(timestep)
     rewards = self._by_player("reward", timestep.reward)
     discounts = self._by_player("discount", timestep.discount)
@@ -72,6 +72,18 @@ class DmEnvSource:
       )
     # The step type is shared, so a player leaves by a discount of its own.
     can_leave = np.size(timestep.discount) > 1
+    if timestep.first() or (
+      can_leave and timestep.mid() and not any(discounts)
+    ):
+      raise errors.UserError(
+        "An episode ended, by a restart or with a discount of 0 for every"
+        " player, on a step that is not LAST. End each one with a LAST step."
+      )
+    for player in range(self.num_players):
+      if player not in actions and rewards[player]:
+        raise sources.came_back(player, f"is paid {rewards[player]:g}")
+      if player not in actions and discounts[player] and timestep.mid():
+        raise sources.came_back(player, "its discount is no longer 0")
     return {
       player: sources.Report(
         player,
@@ -85,7 +97,7 @@ class DmEnvSource:
     }
 
   def close(self) -> None:
-    self._env.close()
+    self.env.close()
 
   def _observations(self, timestep: Any) -> list[Any]:
     if not isinstance(timestep, dm_env.TimeStep):

@@ -5,6 +5,7 @@ from typing import Any
 
 from dm_env import specs
 from gymnasium import spaces
+import numpy as np
 import pettingzoo
 
 from opre.core import errors
@@ -16,7 +17,7 @@ class PettingZooSource:
   """A `sources.Source` whose players are the `possible_agents`, in order."""
 
   def __init__(self, env: pettingzoo.ParallelEnv):
-    self._env = env
+    self.env = env
     self._agents = list(getattr(env, "possible_agents", ()))
     if not self._agents:
       raise errors.UserError("It must list its players in `possible_agents`.")
@@ -36,10 +37,10 @@ class PettingZooSource:
 
   def reset(self, seed: int) -> dict[int, sources.Report]:
     observations, infos = _dicts(
-      self._env.reset(seed=seed), "reset", ("observations", "infos")
+      self.env.reset(seed=seed), "reset", ("observations", "infos")
     )
     for agent in self._agents:
-      if agent not in self._env.agents or agent not in observations:
+      if agent not in self.env.agents or agent not in observations:
         raise errors.UserError(
           f"{agent!r} is missing after reset. Players may leave early but not"
           " join late: start each episode with all of `possible_agents`."
@@ -55,11 +56,22 @@ class PettingZooSource:
       for player, action in actions.items()
     }
     observations, rewards, terminations, truncations, infos = _dicts(
-      self._env.step(by_agent),
+      self.env.step(by_agent),
       "step",
       ("observations", "rewards", "terminations", "truncations", "infos"),
     )
-    remaining = set(self._env.agents)
+    remaining = set(self.env.agents)
+    for agent in (remaining | rewards.keys()) - by_agent.keys():
+      is_out = terminations.get(agent) or truncations.get(agent)
+      if agent not in self._agents:
+        raise errors.UserError(
+          f"{agent!r} is in `agents` or the rewards, but not in"
+          " `possible_agents`. Use the same names in all three."
+        )
+      if np.any(rewards.get(agent)):
+        raise sources.came_back(agent, f"is paid {rewards[agent]}")
+      if agent in remaining and agent in observations and not is_out:
+        raise sources.came_back(agent, "is among the live `agents` again")
     reports = {}
     for player in actions:
       agent = self._agents[player]
@@ -77,7 +89,7 @@ class PettingZooSource:
     return reports
 
   def close(self) -> None:
-    self._env.close()
+    self.env.close()
 
 
 def _dicts(result: Any, method: str, names: tuple[str, ...]) -> Any:

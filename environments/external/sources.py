@@ -4,7 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import contextlib
 from typing import Any, NamedTuple, Protocol
 
+import dm_env
+import pettingzoo
+
 from opre.core import errors
+
+_ENVIRONMENTS = (dm_env.Environment, pettingzoo.ParallelEnv, pettingzoo.AECEnv)
 
 
 class Report(NamedTuple):
@@ -22,11 +27,13 @@ class Source(Protocol):
   """One environment, with players and actions numbered from 0.
 
   Attributes:
+    env: The user's object.
     num_players: P.
     num_actions: A.
     observation_spec: One player's, as nested dicts and tuples of dm_env specs.
   """
 
+  env: Any
   num_players: int
   num_actions: int
   observation_spec: Any
@@ -52,6 +59,24 @@ def shared(what: str, by_player: Sequence[Any]) -> Any:
   return by_player[0]
 
 
+def layers(env: Any) -> list[Any]:
+  """Returns an environment, and all that it wraps."""
+  found = [env]
+  for each in found:
+    for value in vars(each).values():
+      if isinstance(value, _ENVIRONMENTS) and id(value) not in map(id, found):
+        found.append(value)
+  return found
+
+
+def came_back(player: Any, sign: str) -> errors.UserError:
+  return errors.UserError(
+    f"Player {player!r} has left the episode, but {sign}. Leaving is for good:"
+    " keep a player in the game, with its actions ignored, for as long as it"
+    " may come back or be paid."
+  )
+
+
 def not_discrete(actions: Any) -> errors.UserError:
   return errors.UserError(
     f"Each player's action must be one discrete choice, not {actions!r:.100}."
@@ -65,4 +90,6 @@ def naming(name: str) -> Iterator[None]:
   try:
     yield
   except errors.UserError as error:
+    if str(error).startswith(f"Game {name}: "):
+      raise
     raise errors.UserError(f"Game {name}: {error}") from error.__cause__

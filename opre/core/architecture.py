@@ -98,6 +98,11 @@ class Architecture:
   heads: Heads
 
   def __post_init__(self) -> None:
+    if not self.spec.observation:
+      raise errors.UserError(
+        f"The players of {self.spec.name} observe nothing but `WORLD.` arrays, "
+        "which go to the critic alone. Rename those that a policy may see."
+      )
     hindsight = self.heads.critic != "own" or self.heads.prediction
     if hindsight and not self.concealed:
       raise errors.UserError(

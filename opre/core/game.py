@@ -42,6 +42,11 @@ class GameSpec:
     max_steps: The most steps in an episode, if known.
     rules: The game's settings as JSON values, from which it can be rebuilt.
     rules_version: Rises when the same settings come to mean another game.
+    stock_rules: `rules` as they are when nothing is set; empty for a user's
+      game.
+    input_rules: The rules that fix what each part of an observation means. A
+      network plays only under the values that it was trained on.
+    exposed: If `world` conceals a global view, the spec as it was before.
   """
 
   name: str
@@ -53,6 +58,9 @@ class GameSpec:
   max_steps: int | None = None
   rules: Mapping[str, Any] = dataclasses.field(default_factory=dict)
   rules_version: int = 1
+  stock_rules: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+  input_rules: tuple[str, ...] = ()
+  exposed: "GameSpec | None" = None
 
 
 class Frame(NamedTuple):
@@ -68,6 +76,7 @@ class Frame(NamedTuple):
     observation: Arrays [G, P, ...]. They are within spec for IDLE players too.
     statistics: float32 [G, P, len(spec.statistics)], for the episode so far.
     concealed: Arrays [G, P, ...] if `spec.concealed` is set, else None.
+    exposed: The same step by `spec.exposed`, if that is set.
   """
 
   step_type: np.ndarray
@@ -76,6 +85,7 @@ class Frame(NamedTuple):
   observation: Observation
   statistics: np.ndarray
   concealed: Observation | None = None
+  exposed: "Frame | None" = None
 
 
 class Games(Protocol):

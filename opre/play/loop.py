@@ -10,6 +10,7 @@ from opre.core import errors
 from opre.core import game
 from opre.core import policy
 from opre.core import seeding
+from opre.core import world
 from opre.play import seating as seating_lib
 
 
@@ -55,6 +56,10 @@ def by_seat(array: np.ndarray, place: np.ndarray) -> np.ndarray:
   """Picks rows of a [G, P, ...] array. A waiting seat gets some other's row."""
   rows = array.shape[0] * array.shape[1]
   return array.reshape(rows, *array.shape[2:]).take(place, axis=0)
+
+
+def _observed(frame: game.Frame, place: np.ndarray) -> game.Observation:
+  return {k: by_seat(array, place) for k, array in frame.observation.items()}
 
 
 def _take(state: policy.State, rows: np.ndarray) -> policy.State:
@@ -180,16 +185,15 @@ class Loop:
     place = self._seating.place.copy()
     step_type = by_seat(frame.step_type, place)
     step_type[place < 0] = game.IDLE
-    observation = {
-      name: by_seat(array, place) for name, array in frame.observation.items()
-    }
+    observation = _observed(frame, place)
     action = np.empty(len(place), np.int32)
     for block, seats, rng in self._blocks:
+      if (shown := world.as_seen_by(block.player, frame)) is frame:
+        seen = {name: array[seats] for name, array in observation.items()}
+      else:
+        seen = _observed(shown, place[seats])
       action[seats] = block.act(
-        {name: array[seats] for name, array in observation.items()},
-        step_type[seats],
-        self.games.spec.num_actions,
-        rng,
+        seen, step_type[seats], self.games.spec.num_actions, rng
       )
     self._actions = action.take(self._seating.seats)
     finished = self._finish(frame, place[step_type == game.LAST])

@@ -4,6 +4,7 @@ import importlib.util
 
 from absl.testing import absltest
 from absl.testing import parameterized
+from gymnasium import vector
 import numpy as np
 
 from opre import environments
@@ -91,6 +92,30 @@ class SingleSeatTest(parameterized.TestCase):
     line_ups = drawn[:, 0] @ [1, 2, 4, 8]
     np.testing.assert_allclose(np.bincount(line_ups.ravel()), 125, atol=45)
     self.assertLess(np.mean(line_ups[1:] == line_ups[:-1]), 0.1)
+
+  @parameterized.parameters(
+    vector.AutoresetMode.SAME_STEP, vector.AutoresetMode.NEXT_STEP
+  )
+  def test_a_reset_that_is_never_played_takes_no_turn(self, mode):
+    envs = vector.SyncVectorEnv(
+      [lambda: environments.gymnasium_env("rws", max_steps=1)],
+      autoreset_mode=mode,
+    )
+    seats = []
+    for _ in range(40):
+      seats.append(envs.reset()[1]["seat"][0])
+      self.assertTrue(envs.step([0])[2].all())
+    self.assertEqual(np.bincount(seats).tolist(), [20, 20])
+
+  def test_resets_midway_keep_no_seat_from_whole_episodes(self):
+    env = environments.gymnasium_env("rws", max_steps=2)
+    seats = []
+    for episode in range(200):
+      seats.append(env.reset(seed=None if episode else 0)[1]["seat"])
+      for _ in range(1 + episode % 2):
+        env.step(0)
+    self.assertEqual(np.bincount(seats).tolist(), [100, 100])
+    self.assertBetween(sum(seats[1::2]), 30, 70)
 
   def test_a_game_for_one_player(self):
     env = environments.single_seat_env("rws", num_players=1, max_steps=1)

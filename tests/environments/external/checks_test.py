@@ -1,5 +1,6 @@
 """How users' spaces become specs, and what is refused."""
 
+import copy
 from unittest import mock
 
 from absl.testing import absltest
@@ -19,8 +20,12 @@ _Bounded = specs.BoundedArray
 
 
 def one_step(env):
-  """Returns the spec and second frame of a game that is always `env`."""
-  with mock.patch.object(samples, "given", lambda: env, create=True):
+  """Returns the spec and second frame of a game of copies of `env`."""
+
+  def given(seed):
+    return changed(copy.deepcopy(env), _rng=np.random.RandomState(seed))
+
+  with mock.patch.object(samples, "given", given, create=True):
     game = samples.make("given")
     games = game.batch(1, seed=0)
   actions = np.zeros((1, game.spec.num_players), int)
@@ -38,9 +43,11 @@ def race(form, **attributes):
 
 
 def race_step(**fields):
-  env = race("stacked")
-  step = env.step
-  return changed(env, step=lambda action: step(action)._replace(**fields))
+  class Changed(samples.Race):
+    def step(self, action):
+      return super().step(action)._replace(**fields)
+
+  return Changed("stacked", seed=0)
 
 
 class SpacesTest(parameterized.TestCase):
@@ -88,7 +95,7 @@ class SpacesTest(parameterized.TestCase):
     )
 
   def test_a_scalar_reward_is_shared(self):
-    _, frame = one_step(race_step(reward=2.5))
+    _, frame = one_step(race_step(reward=2.5, discount=1.0))
     self.assertEqual(frame.reward.tolist(), [[2.5, 2.5]])
 
   def test_a_shared_discount_of_zero_is_not_an_ending(self):

@@ -162,11 +162,11 @@ class PettingZooTest(parameterized.TestCase):
   def test_environments_are_closed(self):
     with mock.patch.object(samples.Knockout, "close") as close:
       game = samples.make("Knockout")
-      self.assertEqual(close.call_count, 1)
+      self.assertEqual(close.call_count, 4)  # Those of the trial.
       games = game.batch(3, seed=0)
       games.close()
       del games
-      self.assertEqual(close.call_count, 4)
+      self.assertEqual(close.call_count, 7)
 
   def test_wrapper_in_the_manual(self):
     page = (_ROOT / "docs/own_games.md").read_text()
