@@ -76,12 +76,12 @@ def run(jobs: Sequence[Job], index: int | None = None) -> dict[int, str]:
     Why each job that failed did, by number. A failure stops no other job.
   """
   numbers = chosen(jobs, index)
-  left = [number for number in numbers if not jobs[number].is_finished()]
-  if len(left) < len(numbers):
-    done = len(numbers) - len(left)
+  if done := sum(jobs[number].is_finished() for number in numbers):
     print(f"Skipping what is finished: {done} of {len(numbers)}.", flush=True)
   failures = {}
-  for number in left:
+  for number in numbers:
+    if jobs[number].is_finished():  # An earlier job may have made it stale.
+      continue
     job, title = jobs[number], f"Job {number} (of 0 to {len(jobs) - 1})"
     with locked(job.path / _LOCK) as is_ours:
       if not is_ours:

@@ -1,24 +1,35 @@
 """`games.jsonl`: every batch of episodes that a tournament has finished.
 
 The first line holds the settings. Each other line is one `Batch`, so a kill
-loses only the batches that were under way.
+loses only the batches that were under way. From version 2 a line also has the
+`inputs` of those of its players for whom no earlier line gives them.
 """
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+import json
 import pathlib
-import sys
 from typing import Any, NamedTuple
 
 from opre.core import errors
+from opre.core import fingerprints
+from opre.core import game
 from opre.core import policy
 from opre.core import settings
 from opre.runs import archives
+from opre.runs import destinations
+from opre.runs import files
 from opre.runs import records
+from opre.runs import reuse
 
 NAME = "games.jsonl"
 
-_VERSION = 1
+KIND = destinations.Kind(
+  "tournament",
+  lambda path: "conditions" in json.loads(path.read_bytes().split(b"\n")[0]),
+)
+
+_VERSION = 2
 
 # A name, and the fingerprint of its weights if it has any.
 Identity = tuple[str, str | None]
@@ -55,6 +66,7 @@ class Part(NamedTuple):
   episodes: int
   mean: float
   squares: float
+  unchecked: bool
 
   @property
   def rounds(self) -> int:
@@ -62,40 +74,73 @@ class Part(NamedTuple):
 
 
 class Log:
-  """The episodes played so far. One process at a time may hold it."""
+  """The episodes so far that still stand. One process at a time may hold it.
 
-  def __init__(self, folder: pathlib.Path, conditions: Mapping[str, Any]):
-    """Opens or starts a log, and refuses one kept under other `conditions`."""
-    self._path = folder / NAME
-    self._parts: dict[tuple[Identity, Identity], list[Part]]
+  Attributes:
+    is_resumed: Whether it held any episodes, standing or not.
+    stale: Why some of a player's episodes no longer stand, by its name.
+  """
+
+  def __init__(
+    self,
+    folder: pathlib.Path,
+    conditions: Mapping[str, Any],
+    spec: game.GameSpec,
+    players: Sequence[policy.Player],
+  ):
+    """Reads a log, if any, and refuses one kept under other `conditions`."""
+    self._path = destinations.check(folder / NAME, KIND)
+    self._header = {
+      "steps": 0,
+      "format_version": _VERSION,
+      "conditions": conditions,
+    }
+    of_game = fingerprints.of_game(spec)
+    self._now = {
+      p.name: of_game | fingerprints.of_players([p]) for p in players
+    }
+    self._parts: dict[tuple[str, str], list[Part]]
     self._parts = collections.defaultdict(list)
-    self.players: set[Identity] = set()
-    header = {"steps": 0, "format_version": _VERSION, "conditions": conditions}
+    self._latest: dict[str, fingerprints.Inputs] = {}
+    self._is_open = False
+    self.stale: dict[str, str] = {}
     stored = records.read(self._path)
     try:
       for first in stored[:1]:
         archives.check_version(self._path, first["format_version"], _VERSION)
-        _check(folder, first["conditions"], conditions)
-      for record in stored[1:]:
-        self._index(Batch(**record["batch"]))
+        if stale := reuse.judge(first["conditions"], conditions).stale:
+          raise errors.UserError(
+            f"{folder} holds a tournament with other settings: {stale}. Repeat"
+            " its settings to resume it, or choose another --output."
+          )
+      self._read(stored[1:], dict(map(identity, players)))
     except errors.UserError:
       raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
       raise errors.UserError(
         f"{self._path} is damaged. Delete it, or choose another --output."
       ) from error
-    records.cut(self._path, sys.maxsize)  # Drops a line that a kill tore.
-    if not stored:
-      records.append(self._path, header)
+    self.is_resumed = len(stored) > 1
     self._steps = stored[-1]["steps"] if stored else 0
 
   def add(self, batch: Batch) -> None:
+    if not self._is_open:  # Drops a line that a kill tore.
+      lines = [self._header, *records.read(self._path)[1:]]
+      files.write(self._path, "".join(json.dumps(x) + "\n" for x in lines))
+      self._is_open = True
+    names = [name for name, _ in batch.players]
+    new = {
+      n: self._now[n] for n in names if self._latest.get(n) != self._now[n]
+    }
+    self._latest |= new
     self._steps += batch.length
-    record = {"steps": self._steps, "batch": settings.to_json(batch)}
-    records.append(self._path, record)
-    self._index(batch)
+    records.append(
+      self._path,
+      {"steps": self._steps, "batch": settings.to_json(batch), "inputs": new},
+    )
+    self._index(batch, dict.fromkeys(names, reuse.Verdict()))
 
-  def parts(self, player: Identity, opponent: Identity) -> list[Part]:
+  def parts(self, player: str, opponent: str) -> list[Part]:
     """Returns what `player` has won from `opponent`, in order of episode."""
     mirrored = [
       part._replace(mean=-part.mean)
@@ -103,20 +148,36 @@ class Log:
     ]
     return sorted(self._parts.get((player, opponent), []) + mirrored)
 
-  def _index(self, batch: Batch) -> None:
-    self.players.update(batch.players)
+  def _read(
+    self, lines: Sequence[records.Record], weights: Mapping[str, str | None]
+  ) -> None:
+    first: dict[str, fingerprints.Inputs] = {}
+    for line in reversed(lines):
+      first |= line.get("inputs", {})
+    for line in lines:
+      batch, verdicts = Batch(**line["batch"]), {}
+      self._latest |= line.get("inputs", {})
+      for name, played in batch.players:
+        if name not in self._now:
+          continue
+        if "inputs" in line:
+          verdict = reuse.judge(self._latest[name], self._now[name])
+        else:  # Version 1 has only weights. A later line may show a change.
+          key, now = f"the weights of {name}", self._now[name]
+          verdict = reuse.judge(
+            {**first.get(name, now), key: f"{fingerprints.DIGEST}{played}"},
+            {**now, key: f"{fingerprints.DIGEST}{weights[name]}"},
+          )._replace(unchecked=True)
+        verdicts[name] = verdict
+        if verdict.stale:
+          self.stale[name] = verdict.stale
+      self._index(batch, verdicts)
+
+  def _index(self, batch: Batch, verdicts: Mapping[str, reuse.Verdict]) -> None:
+    """Keeps the pairs of which both players stand."""
     for i, j, mean, squares in batch.pairs:
-      part = Part(batch.start, batch.episodes, mean, squares)
-      self._parts[batch.players[i], batch.players[j]].append(part)
-
-
-def _check(
-  folder: pathlib.Path, stored: Mapping[str, Any], asked: Mapping[str, Any]
-) -> None:
-  for name in [*asked, *stored]:
-    if stored.get(name) != asked.get(name):
-      raise errors.UserError(
-        f"{folder} holds a tournament in which {name} is"
-        f" {stored.get(name)!r:.40}, not {asked.get(name)!r:.40}. Repeat its"
-        " settings to resume it, or choose another --output."
-      )
+      pair = batch.players[i][0], batch.players[j][0]
+      if all(name in verdicts and not verdicts[name].stale for name in pair):
+        unchecked = verdicts[pair[0]].unchecked
+        part = Part(batch.start, batch.episodes, mean, squares, unchecked)
+        self._parts[pair].append(part)

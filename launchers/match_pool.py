@@ -15,6 +15,7 @@ from opre.agents import players as players_lib
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.launchers import failures
 from opre.launchers import match_log
 from opre.launchers import round_robin
 from opre.networks import forward
@@ -40,7 +41,11 @@ def play(
   parcels = [_parcel(player) for player in players]
   waiting = list(reversed(jobs))
   with contextlib.ExitStack() as stack:
-    idle = [stack.enter_context(_worker(game, seed)) for _ in jobs[:workers]]
+    needed = sorted({i for job in jobs for i in job.members()})
+    named = [p for i in needed if isinstance(p := parcels[i], tuple)]
+    idle = [
+      stack.enter_context(_worker(game, named, seed)) for _ in jobs[:workers]
+    ]
     busy: list[connection.Connection] = []
     try:
       while waiting or busy:
@@ -51,7 +56,7 @@ def play(
         ready = connection.wait(busy)
         for pipe in [pipe for pipe in busy if pipe in ready]:
           result = pipe.recv()
-          if isinstance(result, errors.UserError):
+          if isinstance(result, Exception):
             raise result
           yield result
           busy.remove(pipe)
@@ -75,11 +80,13 @@ def _parcel(player: policy.Player) -> _Parcel:
 
 
 @contextlib.contextmanager
-def _worker(game: game_lib.Game, seed: int) -> Iterator[connection.Connection]:
+def _worker(
+  game: game_lib.Game, named: Sequence[match_log.Identity], seed: int
+) -> Iterator[connection.Connection]:
   """Unlike those of an executor, this process can be stopped in mid-job."""
   context = multiprocessing.get_context("spawn")
   ours, theirs = context.Pipe()
-  process = context.Process(target=_serve, args=(theirs, game, seed))
+  process = context.Process(target=_serve, args=(theirs, game, named, seed))
   process.start()
   theirs.close()
   try:
@@ -90,7 +97,12 @@ def _worker(game: game_lib.Game, seed: int) -> Iterator[connection.Connection]:
     ours.close()
 
 
-def _serve(pipe: connection.Connection, game: game_lib.Game, seed: int) -> None:
+def _serve(
+  pipe: connection.Connection,
+  game: game_lib.Game,
+  named: Sequence[match_log.Identity],
+  seed: int,
+) -> None:
   signal.signal(signal.SIGINT, signal.SIG_IGN)  # The launcher answers Ctrl-C.
   threading.Thread(target=_exit_with_launcher, daemon=True).start()
 
@@ -108,11 +120,13 @@ def _serve(pipe: connection.Connection, game: game_lib.Game, seed: int) -> None:
     while True:
       parcels, job = pipe.recv()
       try:
+        for identity in named:  # At once, before their files can move on.
+          load(identity)
         members = [load(p) if isinstance(p, tuple) else p for p in parcels]
         with threadpoolctl.threadpool_limits(1):
           pipe.send(round_robin.play(game, members, job, seed))
-      except errors.UserError as error:
-        pipe.send(error)
+      except Exception as error:
+        pipe.send(failures.of_node(error, "A worker", always_traceback=False))
 
 
 def _exit_with_launcher() -> None:

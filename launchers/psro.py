@@ -121,10 +121,10 @@ def main(values: flags.FlagValues) -> None:
       print(f"Iteration {number} of {iterations}: {against}", flush=True)
       growth.respond(mixture)
       if number < iterations:
-        print(f"\n{history.text(growth.history)}\n", flush=True)
+        print(f"\n{growth.text()}\n", flush=True)
     if not values.exploitability:
       print(f"\n{standings.describe(growth.solve().summary)}")
-    print(f"\n{history.text(growth.history)}\nThe results are in {folder}.")
+    print(f"\n{growth.text()}\nThe results are in {folder}.")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,7 @@ def main(values: flags.FlagValues) -> None:
       f"The paper has {' and '.join(experiments)} on rws only. Drop --game."
     )
   plan.check(jobs)
+  outcome.check_output(plan)
   numbers = jobs_lib.chosen(jobs, values.job_index)
   if values.dry_run:
     print(_listing(jobs, numbers))

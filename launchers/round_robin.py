@@ -11,10 +11,13 @@ import numpy as np
 from opre.agents import shipped
 from opre.analysis import tables
 from opre.core import game as game_lib
+from opre.core import labels
 from opre.core import policy
 from opre.core import seeding
+from opre.core import settings
 from opre.launchers import match_log
 from opre.play import episodes as episodes_lib
+from opre.runs import reuse
 
 # A job takes seconds: enough games to batch well, and little to lose to a kill.
 _GAMES_IN_A_JOB = 1024
@@ -48,7 +51,7 @@ def plan(
   tournament plays exactly the episodes that an unbroken one would.
   """
   side = max(1, math.isqrt(_GAMES_IN_A_JOB // episodes))
-  who = [match_log.identity(player) for player in players]
+  who = [player.name for player in players]
   tiles = collections.defaultdict(list)
   for i, j in itertools.combinations(range(len(players)), 2):
     for run in _missing(log.parts(who[i], who[j]), episodes):
@@ -110,9 +113,9 @@ def table(
   game: game_lib.Game, players: Sequence[policy.Player], log: match_log.Log
 ) -> tables.Table:
   """Returns the payoffs over all the episodes that `log` has of each pair."""
-  who = [match_log.identity(player) for player in players]
+  who = [player.name for player in players]
   payoffs, spread = np.zeros((2, len(players), len(players)))
-  totals = []
+  totals, unchecked = [], 0
   for i, j in itertools.combinations(range(len(players)), 2):
     parts = log.parts(who[i], who[j])
     n = sum(part.rounds for part in parts)
@@ -120,6 +123,7 @@ def table(
     squares = sum(p.squares + p.rounds * (p.mean - mean) ** 2 for p in parts)
     payoffs[i, j], spread[i, j] = mean, math.sqrt(squares / (n - 1) / n)
     totals.append(2 * n)
+    unchecked += any(part.unchecked for part in parts)
   architectures, populations = {}, {}
   packaged = shipped.paths(game.spec.name)
   for player in players:
@@ -129,11 +133,18 @@ def table(
     architectures[name] = str(group if is_opponent else info.get("agent", name))
     if population := group or info.get("population"):
       populations[name] = str(population)
+  note = f"Unchecked: {unchecked:,} of these pairs were {reuse.UNCHECKED}."
   return tables.Table(
     names=tuple(player.name for player in players),
     payoffs=payoffs - payoffs.T,
     standard_errors=spread + spread.T,
     architectures=architectures,
     populations=populations,
-    source={"episodes_per_pair": min(totals), "episodes": sum(totals)},
+    notes=(note,) if unchecked else (),
+    source={
+      "episodes_per_pair": min(totals),
+      "episodes": sum(totals),
+      "unchecked_pairs": unchecked,
+      "label": settings.to_json(labels.make(game.spec, players)),
+    },
   )

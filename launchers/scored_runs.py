@@ -12,16 +12,19 @@ from opre.agents import players
 from opre.agents import scoring
 from opre.core import config
 from opre.core import errors
+from opre.core import fingerprints
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
+from opre.launchers.training import run_inputs
 from opre.launchers.training import trainer
 from opre.runs import archives
 from opre.runs import files
 from opre.runs import folder as folder_lib
 from opre.runs import records
+from opre.runs import reuse
 
-_VERSION = 1
+_VERSION = 2
 
 
 def final_snapshots(
@@ -44,13 +47,17 @@ def final_snapshots(
         f"snapshot there. Pass --num_steps={later[0]}, or another --logdir."
       )
     paths.append(member.snapshot(later[0]))
+  folder.config()  # Without it, nothing says how they were trained.
   return paths
 
 
-def train(run: config.Run, folder: folder_lib.Folder) -> list[pathlib.Path]:
+def train(
+  run: config.Run, spec: game_lib.GameSpec, folder: folder_lib.Folder
+) -> list[pathlib.Path]:
   """Returns `final_snapshots`, launching the run only if it is unfinished."""
   paths = final_snapshots(run, folder)
   if paths and not _lacks_evaluation(run, folder):
+    run_inputs.check(folder, {"training": run_inputs.of_training(run, spec)})
     return paths
   trainer.train(run, folder)
   if not (paths := final_snapshots(run, folder)):
@@ -75,6 +82,7 @@ class ScoredRun:
     path: The run folder.
     opponents: Who the final snapshots play.
     episodes: How many the members play between them.
+    training: What `run_inputs.of_training` returns.
   """
 
   run: config.Run
@@ -82,24 +90,36 @@ class ScoredRun:
   path: pathlib.Path
   opponents: Sequence[policy.Player]
   episodes: int
+  training: fingerprints.Inputs
 
   def check(self) -> None:
     """Refuses a folder that holds something other than this job."""
     folder = folder_lib.Folder(self.path)
     folder.check(self.run)
+    run_inputs.check(folder, {"training": self.training})
     final_snapshots(self.run, folder)
     self.score()
 
   def is_finished(self) -> bool:
     return self.score() is not None
 
+  def is_unchecked(self) -> bool:
+    """Whether its score or its training was kept without fingerprints."""
+    return self._kept()[1].unchecked or not reuse.read(self.path)
+
+  def steps(self) -> int:
+    """Returns those of the scored member that learned from the fewest."""
+    paths = final_snapshots(self.run, folder_lib.Folder(self.path)) or []
+    return min((int(path.stem) for path in paths), default=self.run.num_steps)
+
   def work(self) -> None:
+    if stale := self._kept()[1].stale:
+      print(f"Scoring again, since {stale}.", flush=True)
+    spec = self.game.spec
     members = [
-      players.from_snapshot(
-        f"member {index}", path, self.game.spec, agent=self.run.agent
-      )
+      players.from_snapshot(f"member {index}", path, spec, agent=self.run.agent)
       for index, path in enumerate(
-        train(self.run, folder_lib.Folder(self.path))
+        train(self.run, spec, folder_lib.Folder(self.path))
       )
     ]
     seed = seeding.derive(self.run.seed, "final score")
@@ -109,18 +129,31 @@ class ScoredRun:
       )
     files.write_json(
       self._file(),
-      {"format_version": _VERSION, "request": self._request(), "score": score},
+      {"format_version": _VERSION, "inputs": self._inputs(), "score": score},
     )
 
   def score(self) -> dict[str, Any] | None:
-    """Returns what `evaluate` writes, or None if it is missing or outdated."""
+    """Returns what `evaluate` writes, or None if it is missing or stale."""
+    score, verdict = self._kept()
+    return None if verdict.stale else score
+
+  def _kept(self) -> tuple[dict[str, Any] | None, reuse.Verdict]:
     path = self._file()
     if not path.exists():
-      return None
+      return None, reuse.Verdict()
     try:
       stored = json.loads(path.read_bytes())
       archives.check_version(path, stored["format_version"], _VERSION)
-      return stored["score"] if stored["request"] == self._request() else None
+      if stored["format_version"] > 1:
+        return stored["score"], reuse.judge(stored["inputs"], self._inputs())
+      asked = {o.name: o.info.get("fingerprint") for o in self.opponents}
+      verdict = reuse.judge(
+        stored["request"], {"episodes": self.episodes, "opponents": asked}
+      )
+      if not verdict.stale:
+        recorded = [str(self.path)] if reuse.read(self.path) else []
+        verdict = reuse.judge(None, {}, recorded)
+      return stored["score"], verdict
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
       raise errors.UserError(
         f"{path} is damaged. Delete it, and the job is scored again."
@@ -129,8 +162,12 @@ class ScoredRun:
   def _file(self) -> pathlib.Path:
     return self.path / "scores" / f"{self.run.num_steps:012d}.json"
 
-  def _request(self) -> dict[str, Any]:
+  def _inputs(self) -> fingerprints.Inputs:
+    paths = final_snapshots(self.run, folder_lib.Folder(self.path)) or []
     return {
-      "episodes": self.episodes,
-      "opponents": {o.name: o.info.get("fingerprint") for o in self.opponents},
+      **self.training,
+      **fingerprints.of_players(self.opponents),
+      "the weights that were scored": fingerprints.of_files(paths),
+      "evaluation.opponents": [each.name for each in self.opponents],
+      "--episodes": self.episodes,
     }

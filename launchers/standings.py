@@ -1,5 +1,6 @@
 """A tournament's results as text for the terminal."""
 
+from opre.analysis import results
 from opre.analysis import summaries
 from opre.launchers import columns
 
@@ -9,7 +10,11 @@ _MAX_ARCHITECTURES = 12
 
 
 def describe(summary: summaries.Summary) -> str:
-  parts = ["\n".join(summary.notes), _ranking(summary)]
+  label = results.label(summary)
+  heading = label.lines() if label else []
+  if len(heading) > _MAX_ROWS:
+    heading[_MAX_ROWS:] = ["... and more, which ranking.csv in --output lists."]
+  parts = ["\n".join([*heading, *summary.notes]), _ranking(summary)]
   if 1 < len(summary.architectures.names) < len(summary.weights):
     parts.append(_architectures(summary.architectures))
   if summary.populations:

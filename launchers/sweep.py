@@ -74,6 +74,7 @@ def main(values: flags.FlagValues) -> None:
 
   load = functools.partial(_load, values)
   plan = plan_lib.make(load, points, seeds, values.episodes, logdir)
+  ranking.check_output(logdir)
   numbers = jobs.chosen(plan.jobs, values.job_index)
   steps = sum(job.run.num_steps * job.run.population_size for job in plan.jobs)
   print(

@@ -12,7 +12,7 @@ from opre.launchers import command
 from opre.launchers import game_flags
 
 _FOR_PLAYING = ("game", "set", "episodes", "workers")
-_FOR_READING = ("kind", "standard_errors")
+_FOR_READING = ("kind", "out_of", "standard_errors")
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -39,14 +39,21 @@ def define_flags(values: flags.FlagValues) -> None:
   string(
     "payoffs",
     None,
-    "A CSV table of up to 1,000 players, to analyse instead of playing. A cell"
-    " is what its row wins from its column.",
+    "A CSV table of up to 1,000 players, square or one pair a line, to analyse"
+    " instead of playing. A cell is what its row wins from its column.",
   )
   flags.DEFINE_enum(
     "kind",
     "auto",
-    ["auto", "payoffs", "win_rates"],
+    ["auto", "payoffs", "win_rates", "counts"],
     "What the numbers in --payoffs are.",
+    flag_values=values,
+  )
+  flags.DEFINE_float(
+    "out_of",
+    None,
+    "What the wins in --payoffs are out of, draws included, such as 100 for"
+    " percentages.",
     flag_values=values,
   )
   string("standard_errors", None, "A CSV table of those of --payoffs.")
@@ -90,6 +97,7 @@ def main(values: flags.FlagValues) -> None:
       values.standard_errors,
       analysis,
       values.output,
+      values.out_of,
     )
   else:
     tournament_run.from_players(

@@ -26,6 +26,7 @@ from opre.launchers import match_pool
 from opre.launchers import progress_bar
 from opre.launchers import round_robin
 from opre.launchers import standings
+from opre.runs import destinations
 from opre.runs import files
 
 
@@ -42,9 +43,10 @@ def from_table(
   standard_errors: str | None,
   analysis: Analysis,
   output: str | None,
+  out_of: float | None = None,
 ) -> None:
   """Analyses a CSV file, and saves the results if there is an `output`."""
-  table = tables.read(path, kind, standard_errors)
+  table = tables.read(path, kind, standard_errors, out_of=out_of)
   if table.standard_errors is None:
     note = (
       "The table's noise is unknown: for intervals, give --standard_errors."
@@ -85,59 +87,80 @@ def from_players(
       f"A tournament takes 2 to {grids.MAX_PLAYERS:,} players, and --players"
       f" names {len(players):,}."
     )
-  conditions = {
-    "game": spec.name,
-    "rules_version": spec.rules_version,
-    "seed": analysis.seed,
-  }
-  rules = json.loads(json.dumps(dict(spec.rules)))  # As they will read back.
   default = re.sub(r"[^\w.-]", "-", f"tournament-{spec.name}-{analysis.seed}")
   with _claim(output or f"runs/{default}") as folder:
-    log = match_log.Log(
-      folder, conditions | {f"game.{key}": rules[key] for key in rules}
-    )
-    _play(game, players, episodes, analysis.seed, workers, log)
-    table = round_robin.table(game, players, log)
-    source = {**conditions, "rules": rules, **table.source}
-    _conclude(dataclasses.replace(table, source=source), analysis, folder)
+    workers = workers or cores.available()
+    table = played(game, players, episodes, analysis.seed, workers, folder)
+    _conclude(table, analysis, folder)
 
 
-def _play(
+def played(
   game: game_lib.Game,
   players: Sequence[policy.Player],
   episodes: int,
   seed: int,
-  workers: int | None,
-  log: match_log.Log,
-) -> None:
-  known = {name for name, _ in log.players}
-  for player in players:
-    if player.name in known and match_log.identity(player) not in log.players:
-      print(f"{player.name} has other weights now, so it plays again.")
+  workers: int,
+  folder: pathlib.Path,
+  quiet: bool = False,
+) -> tables.Table:
+  """Plays the episodes that `folder` lacks, and returns the whole table."""
+  spec = game.spec
+  source = {
+    "game": spec.name,
+    "rules_version": spec.rules_version,
+    "seed": seed,
+  }
+  rules = json.loads(json.dumps(dict(spec.rules)))  # As they will read back.
+  conditions = source | {f"game.{key}": rules[key] for key in rules}
+  log = match_log.Log(folder, conditions, spec, players)
   jobs = round_robin.plan(players, episodes, log)
+  again = [players[i].name for job in jobs for i in job.members()]
+  for reason in dict.fromkeys(log.stale[n] for n in again if n in log.stale):
+    print(f"Playing again, since {reason}.")
   pairs = len(players) * (len(players) - 1) // 2
   left = len({pair for job in jobs for pair in job.pairs})
-  print(
-    f"{'Resuming: ' if known else ''}{len(players)} players, {episodes:,}"
-    f" episodes a pair, {left:,} of {pairs:,} pairs to play.",
-    flush=True,
-  )
-  if not jobs:
-    return
+  if not quiet:
+    print(
+      f"{'Resuming: ' if log.is_resumed else ''}{len(players)} players,"
+      f" {episodes:,} episodes a pair, {left:,} of {pairs:,} pairs to play.",
+      flush=True,
+    )
   total, began = sum(job.size() for job in jobs), time.monotonic()
-  batches = match_pool.play(
-    game, players, jobs, seed, workers or cores.available()
-  )
+  batches = match_pool.play(game, players, jobs, seed, workers)
   with progress_bar.show("Games", total) as done, contextlib.closing(batches):
     for batch in batches:
       log.add(batch)
       done(len(batch.pairs) * batch.episodes)
-  seconds = time.monotonic() - began
-  print(
-    f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a"
-    " second.",
-    flush=True,
+  if jobs and not quiet:
+    seconds = time.monotonic() - began
+    print(
+      f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a"
+      " second.",
+      flush=True,
+    )
+  table = round_robin.table(game, players, log)
+  return dataclasses.replace(
+    table, source={**source, "rules": rules, **table.source}
   )
+
+
+def check_output(folder: pathlib.Path) -> None:
+  """Refuses a folder where results would replace anything but their like."""
+  kind = destinations.json_kind("tournament", "format_version", "weights")
+  beside = (results.PAYOFFS, results.RANKING)
+  destinations.check(folder / results.SUMMARY, kind, beside)
+  destinations.check(
+    folder / results.STANDARD_ERRORS,
+    destinations.Kind("tournament", lambda _: results.has_errors(folder)),
+  )
+
+
+def save(found: results.Results, folder: pathlib.Path) -> None:
+  contents = results.to_files(found)
+  for name in set(results.FILES) - set(contents):
+    (folder / name).unlink(missing_ok=True)  # Left by an earlier table.
+  for name, content in contents.items():
+    files.write(folder / name, content)
 
 
 def _conclude(
@@ -150,12 +173,7 @@ def _conclude(
     summary = summaries.summarise(table, draws, analysis.seed, lambda: done(1))
   text = standings.describe(summary)
   if folder:
-    contents = results.to_files(results.Results(table, summary))
-    for name in results.FILES:
-      if name in contents:
-        files.write(folder / name, contents[name])
-      else:
-        (folder / name).unlink(missing_ok=True)  # Left by an earlier table.
+    save(results.Results(table, summary), folder)
     text += f"\nThe results are in {folder}."
   print(text)
 
@@ -164,11 +182,7 @@ def _conclude(
 def _claim(output: str) -> Iterator[pathlib.Path]:
   """Holds a folder in which no file of the user's own would be replaced."""
   folder = pathlib.Path(os.path.expanduser(output))
-  taken = [name for name in results.FILES if os.path.exists(folder / name)]
-  if taken and results.SUMMARY not in taken:
-    raise errors.UserError(
-      f"The results would replace {folder / taken[0]}. Choose another --output."
-    )
+  check_output(folder)
   with jobs_lib.locked(folder / ".tournament.lock") as is_ours:
     if not is_ours:
       raise errors.UserError(

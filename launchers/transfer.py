@@ -90,6 +90,7 @@ def main(values: flags.FlagValues) -> None:
   folder = transfer_folder.Folder(path)
   runner.run_stage(run, folder, "test" if stage == "all" else stage, names)
   found = transfer_tables.Comparison([transfer_tables.read(path.name, folder)])
+  print("", *found.notes(), sep="\n")
   for header, rows in (found.router(), found.methods()):
     if rows:
       print(f"\n{columns.text(header, rows)}")

@@ -1,6 +1,6 @@
 """Reads what the finished jobs measured, as one value for each run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 import json
 import pathlib
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from opre.core import errors
 from opre.environments import rules
 from opre.launchers.experiments import design
 from opre.launchers.experiments import plan as plan_lib
+from opre.launchers.experiments import recipes
 from opre.runs import folder as folder_lib
 
 _SCORES = ("mean_return", "win_rate", "loss_rate", "victories")
@@ -29,6 +30,8 @@ class Measurement(NamedTuple):
     agent: Or an arm's name.
     quantity: What was measured.
     values: One for each independent run.
+    steps: The fewest that any of the weights that played learned from.
+    unchecked: Whether any of its jobs was kept without fingerprints.
   """
 
   game: str
@@ -36,6 +39,8 @@ class Measurement(NamedTuple):
   agent: str
   quantity: str
   values: list[float]
+  steps: int | None = None
+  unchecked: bool = False
 
 
 def collect(plan: plan_lib.Plan) -> list[Measurement]:
@@ -46,14 +51,33 @@ def collect(plan: plan_lib.Plan) -> list[Measurement]:
       for arm in design.arms(plan.preset, experiment, game):
         jobs = plan.training(arm)
         if all(job.is_finished() for job in jobs):
-          found += _scores(arm, [job.path for job in jobs])
+          found += _marked(_scores(arm, [job.path for job in jobs]), jobs)
   if (tournament := plan.tournament()).is_finished():
-    found += _tournament(results_lib.read(tournament.path))
+    results = results_lib.read(tournament.path)
+    found += _marked(_tournament(results), [tournament])
   if (options := plan.options()).is_finished():
     paths = sorted(options.path.rglob(option_profiles.FILE))
     counts = [_resources(option_profiles.read(path.parent)) for path in paths]
-    found.append(Measurement("rws", "options", "opre", "resources", counts))
+    measured = Measurement("rws", "options", "opre", "resources", counts)
+    found += _marked([measured], [options])
   return found
+
+
+def _marked(
+  measured: Iterable[Measurement], jobs: Sequence[recipes.Recipe]
+) -> list[Measurement]:
+  steps = [
+    steps
+    for job in jobs
+    for run in job.needs or [job]
+    for path in run.path.glob("members/*")
+    for steps in folder_lib.Member(path).snapshot_steps()[-1:]
+  ]
+  unchecked = any(job.is_unchecked() for job in jobs)
+  return [
+    each._replace(steps=min(steps, default=None), unchecked=unchecked)
+    for each in measured
+  ]
 
 
 def _scores(

@@ -4,16 +4,24 @@ from collections.abc import Sequence
 import statistics
 
 from opre.analysis import intervals
+from opre.core import settings
 from opre.launchers import columns
 from opre.launchers.experiments import claims
 from opre.launchers.experiments import design
 from opre.launchers.experiments import measurements
 from opre.launchers.experiments import plan as plan_lib
+from opre.runs import destinations
 from opre.runs import files
+from opre.runs import reuse
 
 FILE = "results.json"
 _VERSION = 1
 _SHOWN = ("mean_return", "victories", "payoff", "diversity", "nash_weight")
+
+
+def check_output(plan: plan_lib.Plan) -> None:
+  kind = destinations.json_kind("reproduction", "format_version", "claims")
+  destinations.check(plan.root / FILE, kind)
 
 
 def save(plan: plan_lib.Plan) -> str:
@@ -21,11 +29,15 @@ def save(plan: plan_lib.Plan) -> str:
   measured = measurements.collect(plan)
   findings = list(claims.judge(measured))
   jobs = plan.jobs(list(design.EXPERIMENTS), design.GAMES)
+  labels = {
+    game: plan.label(game) for game in sorted({m.game for m in measured})
+  }
   files.write_json(
     plan.root / FILE,
     {
       "format_version": _VERSION,
       "preset": plan.preset,
+      "labels": {game: settings.to_json(labels[game]) for game in labels},
       "claims": [finding._asdict() for finding in findings],
       "measurements": [
         each._asdict() | {"ci95": intervals.student(each.values)}
@@ -34,9 +46,13 @@ def save(plan: plan_lib.Plan) -> str:
       "jobs": {job.name: job.receipt() for job in jobs if job.is_finished()},
     },
   )
-  return f"{_figures(measured)}\n\n" + columns.text(
-    claims.Finding._fields, findings
-  )
+  lines = [*(label.text() for label in labels.values()), _figures(measured)]
+  if any(each.unchecked for each in measured):
+    lines.append(
+      "Unchecked: those figures, and the verdicts on them, are from jobs that "
+      f"were {reuse.UNCHECKED}."
+    )
+  return "\n".join([*lines, "", columns.text(claims.Finding._fields, findings)])
 
 
 def _figures(measured: Sequence[measurements.Measurement]) -> str:
@@ -44,12 +60,14 @@ def _figures(measured: Sequence[measurements.Measurement]) -> str:
     [
       *each[:4],
       str(len(each.values)),
+      f"{each.steps:,}" if each.steps else "-",
       columns.estimate(
         statistics.fmean(each.values), intervals.student(each.values)
       ),
+      "unchecked" if each.unchecked else "",
     ]
     for each in measured
     if each.quantity in _SHOWN
   ]
-  header = ["game", "experiment", "agent", "quantity", "runs", "mean [95%]"]
-  return columns.text(header, rows)
+  header = ["game", "experiment", "agent", "quantity", "runs", "steps"]
+  return columns.text([*header, "mean [95%]", ""], rows)

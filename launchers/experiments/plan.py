@@ -1,22 +1,30 @@
 """Turns experiments into jobs, all of them checked before any starts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 import dataclasses
 import functools
 import json
 import math
 import pathlib
 
+from opre.agents import players
+from opre.agents import shipped
 from opre.core import config
 from opre.core import errors
+from opre.core import fingerprints
+from opre.core import game as game_lib
+from opre.core import labels
+from opre.launchers import game_flags
 from opre.launchers import holdout
 from opre.launchers.experiments import design
 from opre.launchers.experiments import recipes
 from opre.launchers.training import checks
 from opre.launchers.training import run_flags
+from opre.launchers.training import run_inputs
 from opre.runs import folder as folder_lib
 
 SCORE = "score.json"
+_PURE = "shipped/pure"
 _HOLDOUT_SEED_OFFSET = 10_000  # Past the seeds of the shipped sets.
 _GAMES_PER_CPU_SECOND = 500  # In a tournament on `rws`, roughly.
 
@@ -55,11 +63,40 @@ class Plan:
         f"{self.root} holds a run. Choose another --logdir."
       )
     say = functools.cache(print)  # Each note once, not once a job.
-    for job in jobs:
-      job.receipt()
-      if job.commands[0][0] == "population":
-        run, _ = checks.prepare(_run(job.commands[0]), say)
-        folder_lib.Folder(job.path).check(run)
+    others = self.jobs(list(design.EXPERIMENTS), design.GAMES)
+    names = {job.name for job in jobs}
+    # Those that are finished count in the results, whether asked for or not.
+    for job in others:
+      if job.is_finished() or job.name in names:
+        self._check(job, say)
+
+  def _check(self, job: recipes.Recipe, say: Callable[[str], None]) -> None:
+    first = job.commands[0]
+    if first[0] == "population":
+      run, folder = _run(first), folder_lib.Folder(job.path)
+    elif first[0] == "holdout":
+      run = holdout.settings(recipes.parse(first))
+      folder = folder_lib.Folder(job.path / "run")
+    else:
+      return
+    run, game = checks.prepare(run, say)
+    folder.check(run)
+    if not (steps := run_inputs.steps_trained(folder)):
+      return
+    training = run_inputs.of_training(run, game.spec)
+    run_inputs.check(folder, {"training": training})
+    batch = run.learner.batch_size * run.learner.unroll_length
+    if steps >= run.num_steps + batch:
+      raise errors.UserError(
+        f"{folder.path} has trained for {steps:,} steps, so its score is not "
+        f"that of {run.num_steps:,}. Pass --num_steps="
+        f"{folder.config().num_steps}, or another --logdir."
+      )
+
+  def label(self, game: str) -> labels.Label:
+    """Returns the conditions of every score on `game`."""
+    spec = _spec(tuple(self._game_flags(game)))
+    return labels.make(spec, opponents=players.load(_PURE, spec))
 
   def training(self, arm: design.Arm) -> list[recipes.Recipe]:
     """Returns a job for each run folder: train it, then score it."""
@@ -82,8 +119,9 @@ class Plan:
         f"--seed={seed}",
         f"--output={name}/{SCORE}",
       ]
+      seconds, given = self._seconds(run), self._given(arm.game)
       jobs.append(
-        recipes.Recipe(self.root, name, [train, score], self._seconds(run))
+        recipes.Recipe(self.root, name, [train, score], seconds, (), given)
       )
     return jobs
 
@@ -98,9 +136,11 @@ class Plan:
       f"--seed={self.seed}",
       f"--output={name}",
     ]
-    players = 14 + len(needs) * _run(needs[0].commands[0]).population_size
-    seconds = math.comb(players, 2) * episodes / _GAMES_PER_CPU_SECOND
-    return recipes.Recipe(self.root, name, [command], seconds, needs)
+    size = 14 + len(needs) * _run(needs[0].commands[0]).population_size
+    seconds = math.comb(size, 2) * episodes / _GAMES_PER_CPU_SECOND
+    return recipes.Recipe(
+      self.root, name, [command], seconds, needs, self._given("rws")
+    )
 
   def options(self) -> recipes.Recipe:
     """Analyses OPRE's first population, so that no choice flatters it."""
@@ -117,7 +157,9 @@ class Plan:
     ]
     games = run.population_size * (run.network.options + 1) * 3 * episodes
     seconds = games / _GAMES_PER_CPU_SECOND
-    return recipes.Recipe(self.root, name, [command], seconds, [first])
+    return recipes.Recipe(
+      self.root, name, [command], seconds, [first], self._given("rws")
+    )
 
   def _scale(self, game: str) -> design.Scale:
     return design.scale_of(self.preset, game)
@@ -152,7 +194,9 @@ class Plan:
       f"--output={name}/tournament",
     ]
     seconds = self._seconds(holdout.settings(recipes.parse(train)))
-    return recipes.Recipe(self.root, name, [train, play], seconds)
+    return recipes.Recipe(
+      self.root, name, [train, play], seconds, (), self._given(game)
+    )
 
   def _training_flags(
     self, experiment: str, game: str, seed: int, logdir: str
@@ -172,8 +216,23 @@ class Plan:
     flags = (*self._scale(game).flags, *self.flags)
     return [f"--game={game}", *(f for f in flags if f[:11] == "--set=game.")]
 
+  def _given(self, game: str) -> fingerprints.Inputs:
+    spec = _spec(tuple(self._game_flags(game)))
+    return fingerprints.of_game(spec) | {"the shipped holdout": _shipped(game)}
+
   def _seconds(self, run: config.Run) -> float:
     return run.population_size * run.num_steps / self._scale(run.game).rate
+
+
+@functools.cache
+def _spec(flags: tuple[str, ...]) -> game_lib.GameSpec:
+  return game_flags.load(recipes.parse(["evaluate", *flags])).spec
+
+
+@functools.cache
+def _shipped(game: str) -> str:
+  paths = shipped.paths(game)
+  return fingerprints.of_files(paths[n] for n in shipped.sets(game)["holdout"])
 
 
 def _run(command: recipes.Command) -> config.Run:

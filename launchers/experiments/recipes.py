@@ -14,12 +14,17 @@ from typing import Any
 from absl import flags
 
 from opre.core import errors
+from opre.core import fingerprints
 from opre.launchers import command as command_lib
 from opre.runs import archives
 from opre.runs import files
+from opre.runs import folder as folder_lib
+from opre.runs import reuse
 
 _RECEIPT = "job.json"
-_VERSION = 1
+_VERSION = 2
+# A job's figures, which other commands could replace with their own.
+_FIGURES = ("score.json", "payoffs.csv", "options.csv")
 
 Command = Sequence[str]  # As typed after `opre`.
 
@@ -34,6 +39,7 @@ class Recipe:
     commands: In order.
     cpu_seconds: An estimate of the whole job.
     needs: The jobs whose results it reads.
+    given: The inputs of its game, and of the shipped players that it meets.
   """
 
   root: pathlib.Path
@@ -41,6 +47,7 @@ class Recipe:
   commands: Sequence[Command]
   cpu_seconds: float
   needs: Sequence["Recipe"] = ()
+  given: fingerprints.Inputs = dataclasses.field(default_factory=dict)
 
   @property
   def path(self) -> pathlib.Path:
@@ -53,30 +60,72 @@ class Recipe:
     for job in self.needs:
       if not job.is_finished():
         raise errors.RunError(f"{job.name} has to finish first.")
+    if stale := self._kept()[1].stale:
+      print(f"Doing it again, since {stale}.", flush=True)
     made_by = {"version": metadata.version("opre"), "commit": _commit()}
     with contextlib.chdir(self.root):
       for command in self.commands:
         print(f"$ {line(command)}", flush=True)
+        if command[0] == "evaluate":  # The score of a finished job is guarded.
+          (self.path / _RECEIPT).unlink(missing_ok=True)
         call(command)
-    receipt = {"format_version": _VERSION, **self._request(), **made_by}
+    receipt = {
+      "format_version": _VERSION,
+      **self._request(),
+      **made_by,
+      "fingerprints": self._fingerprints(),
+    }
     files.write_json(self.path / _RECEIPT, receipt)
 
   def receipt(self) -> dict[str, Any] | None:
-    """Returns how the job was done, or None unless it was done as now asked."""
+    """Returns how the job was done, or None unless that still stands."""
+    stored, verdict = self._kept()
+    return None if verdict.stale else stored
+
+  def is_unchecked(self) -> bool:
+    """Whether it, or a job that it needs, was kept without fingerprints."""
+    return self._kept()[1].unchecked or any(
+      map(Recipe.is_unchecked, self.needs)
+    )
+
+  def _kept(self) -> tuple[dict[str, Any] | None, reuse.Verdict]:
     path = self.path / _RECEIPT
     if not path.exists():
-      return None
+      return None, reuse.Verdict()
+    for job in self.needs:
+      if not job.is_finished():
+        return None, reuse.Verdict(f"{job.name} has to be done again")
     try:
       stored = json.loads(path.read_bytes())
       archives.check_version(path, stored.pop("format_version"), _VERSION)
-      asked = self._request().items()
-      return stored if all(stored[k] == v for k, v in asked) else None
+      if any(stored[k] != v for k, v in self._request().items()):
+        return stored, reuse.Verdict("its commands changed")
+      recorded = (j.name for j in (self, *self.needs) if reuse.read(j.path))
+      kept = stored.get("fingerprints")
+      now = self._fingerprints() if kept else {}
+      return stored, reuse.judge(kept, now, recorded)
     except errors.UserError:
       raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
       raise errors.UserError(
         f"{path} is damaged. Delete it: the job's training is kept."
       ) from error
+
+  def _fingerprints(self) -> fingerprints.Inputs:
+    found = dict(self.given)
+    for job in (self, *self.needs):
+      members = map(folder_lib.Member, sorted(job.path.glob("members/*")))
+      found[f"the weights of {job.name}"] = fingerprints.of_files(
+        member.snapshot(steps)
+        for member in members
+        for steps in member.snapshot_steps()[-1:]
+      )
+    folders = [self.path, *sorted(self.path.glob("player_*"))]
+    for path in (folder / name for folder in folders for name in _FIGURES):
+      if path.exists():
+        name = path.relative_to(self.root).as_posix()
+        found[f"the file {name}"] = fingerprints.of_files([path])
+    return found
 
   def _request(self) -> dict[str, Any]:
     return {

@@ -15,7 +15,9 @@ from opre.analysis import results
 from opre.core import config
 from opre.core import cores
 from opre.core import errors
+from opre.core import fingerprints
 from opre.core import game as game_lib
+from opre.core import labels
 from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
@@ -24,6 +26,7 @@ from opre.launchers.responses import exploitability
 from opre.launchers.responses import history as history_lib
 from opre.launchers.responses import meta_game
 from opre.runs import folder as folder_lib
+from opre.runs import reuse
 
 TOURNAMENT = "tournament"
 
@@ -59,6 +62,11 @@ class Growth:
     self._run, self._game, self._folder = run, game, folder
     self._founders = list(founders)
     self._has_own_network = table.get(run.agent).network is not None
+    self._inputs = (
+      fingerprints.of_game(game.spec)
+      | fingerprints.of_code(run.agent)
+      | fingerprints.of_players(founders)
+    )
     stored = history_lib.read(folder)
     first = self._run_folder(1)
     if stored and (stored.iterations or first.exists()):
@@ -68,6 +76,8 @@ class Growth:
       seated = {"opponents": like.opponents, "seed": self._seed("training", 1)}
       seated["acting.opponent_weights"] = like.acting.opponent_weights
       first.check(settings.updated(run, seated))
+      for each in stored.iterations:
+        self._check(each)
     elif not stored and not first.exists() and (folder / TOURNAMENT).exists():
       raise errors.UserError(
         f"PSRO would replace {folder / TOURNAMENT}. Choose another --logdir."
@@ -85,6 +95,11 @@ class Growth:
     is_answered = self._run_folder(len(done) + 1).exists()
     if done and done[-1].steps < self._run.num_steps and not is_answered:
       self.history = dataclasses.replace(self.history, iterations=done[:-1])
+
+  def text(self) -> str:
+    """Returns the table of responses, under its label."""
+    label = labels.make(self._game.spec, opponents=self._founders)
+    return f"{label.text()}\n{history_lib.text(self.history)}"
 
   def population(self) -> list[policy.Player]:
     return self._founders + [
@@ -127,7 +142,7 @@ class Growth:
       },
     )
     folder.check(run)
-    paths = scored_runs.train(run, folder)
+    paths = scored_runs.train(run, self._game.spec, folder)
     by_name = {player.name: player for player in self.population()}
 
     def score(path: pathlib.Path, use: str) -> history_lib.Estimate:
@@ -143,18 +158,36 @@ class Growth:
     best = paths[0]
     if len(paths) > 1:  # The episodes that choose it would flatter it.
       best = max(paths, key=lambda path: score(path, "choice").exploitability)
+    response = self._load(folder.path.name, best)
+    opponents = [by_name[name] for name in mixture]
     iteration = history_lib.Iteration(
       response=folder.path.name,
       snapshot=best.relative_to(self._folder).as_posix(),
       steps=int(best.stem),
       mixture=dict(mixture),
       estimate=score(best, "estimate"),
+      label=labels.make(self._game.spec, [response], opponents),
+      inputs=self._inputs | fingerprints.of_players([response]),
+      unchecked=not reuse.read(folder.path)
+      or any(each.unchecked for each in self.history.iterations),
     )
     self.history = dataclasses.replace(
       self.history, iterations=(*self.history.iterations, iteration)
     )
     history_lib.save(self._folder, self.history)
     return iteration
+
+  def _check(self, iteration: history_lib.Iteration) -> None:
+    """Refuses to go on from an estimate that no longer stands."""
+    response = self._load(iteration.response, self._folder / iteration.snapshot)
+    now = self._inputs | fingerprints.of_players([response])
+    has_record = reuse.read(self._folder / iteration.response)
+    recorded = [iteration.response] if has_record else []
+    if stale := reuse.judge(iteration.inputs, now, recorded).stale:
+      raise errors.UserError(
+        f"PSRO in {self._folder} found {iteration.response} with other inputs: "
+        f"{stale}. Restore them, or choose another --logdir."
+      )
 
   def _seed(self, use: str, number: int) -> int:
     return seeding.derive(self._run.seed, "psro", use, number)
@@ -184,7 +217,8 @@ def _check_start(
   if list(stored.players) != list(asked.players):
     difference = f"other --players, {','.join(stored.players):.200}"
   elif stored.players != asked.players:
-    difference = "older snapshots of --players, which have since trained on"
+    names = [n for n in asked.players if stored.players[n] != asked.players[n]]
+    difference = f"other weights of {', '.join(names):.200}"
   else:
     for name in ("weights", "episodes", "pair_episodes"):
       if (value := getattr(stored, name)) != getattr(asked, name):

@@ -2,17 +2,20 @@
 
 import json
 import pathlib
+from typing import Any
 
 from opre.analysis import intervals
 from opre.core import errors
+from opre.core import labels
 from opre.core import settings
 from opre.launchers import columns
 from opre.runs import archives
 from opre.runs import files
+from opre.runs import reuse
 
 NAME = "psro.json"
 
-_VERSION = 1
+_VERSION = 2
 _MAX_STATISTICS_SHOWN = 3
 _MAX_PLAYERS_SHOWN = 3
 
@@ -67,6 +70,10 @@ class Iteration:
     steps: The steps that it learned from.
     mixture: The players that it trained against, with their weights.
     estimate: How it does against them.
+    label: What that was measured on. Version 1 has none.
+    inputs: Of the game, the agent, the first population and these weights.
+      Version 1 has none.
+    unchecked: Whether it rests on anything that was kept without inputs.
   """
 
   response: str
@@ -74,6 +81,9 @@ class Iteration:
   steps: int
   mixture: dict[str, float]
   estimate: Estimate
+  label: labels.Label | None = None
+  inputs: dict[str, Any] | None = None
+  unchecked: bool = True
 
 
 @settings.frozen
@@ -115,18 +125,25 @@ def text(history: History) -> str:
     rows.append(
       [
         each.response,
+        f"{each.steps:,}",
         columns.estimate(score.exploitability, score.exploitability_ci95),
         f"{score.win_rate:.1%}",
         *(f"{score.statistics[name]:.2f}" for name in names),
         mixture_text(each.mixture),
       ]
     )
-  header = ["response", "exploitability", "wins", *names, "against"]
-  return (
-    f"{columns.text(header, rows)}\nEach exploitability is a lower bound for "
-    f"the mixture, with its 95% interval over {history.start.episodes:,} "
-    "episodes."
-  )
+  header = ["response", "steps", "exploitability", "wins", *names, "against"]
+  lines = [
+    columns.text(header, rows),
+    "Each exploitability is a lower bound for the mixture, with its 95% "
+    f"interval over {history.start.episodes:,} episodes.",
+  ]
+  if unchecked := [e.response for e in history.iterations if e.unchecked]:
+    lines.append(
+      f"Unchecked: {', '.join(unchecked)}, from results that were "
+      f"{reuse.UNCHECKED}."
+    )
+  return "\n".join(lines)
 
 
 def mixture_text(mixture: dict[str, float]) -> str:

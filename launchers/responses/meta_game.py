@@ -1,9 +1,6 @@
 """The game among a population's players, kept as an ordinary tournament."""
 
 from collections.abc import Sequence
-import contextlib
-import dataclasses
-import json
 import pathlib
 
 from opre.analysis import bootstrap
@@ -11,11 +8,7 @@ from opre.analysis import results
 from opre.analysis import summaries
 from opre.core import game as game_lib
 from opre.core import policy
-from opre.launchers import match_log
-from opre.launchers import match_pool
-from opre.launchers import progress_bar
-from opre.launchers import round_robin
-from opre.runs import files
+from opre.launchers import tournament_run
 
 
 def solve(
@@ -27,31 +20,11 @@ def solve(
   folder: pathlib.Path,
 ) -> results.Results:
   """Plays the pairs that `folder` lacks, and saves the equilibrium there."""
-  spec = game.spec
-  rules = json.loads(json.dumps(dict(spec.rules)))
-  source = {
-    "game": spec.name,
-    "rules_version": spec.rules_version,
-    "seed": seed,
-  }
-  folder.mkdir(exist_ok=True)
-  log = match_log.Log(folder, source | {f"game.{k}": rules[k] for k in rules})
-  jobs = round_robin.plan(players, episodes, log)
-  with (
-    progress_bar.show("Meta-game", sum(job.size() for job in jobs)) as done,
-    contextlib.closing(
-      match_pool.play(game, players, jobs, seed, workers)
-    ) as p,
-  ):
-    for batch in p:
-      log.add(batch)
-      done(len(batch.pairs) * batch.episodes)
-  table = round_robin.table(game, players, log)
-  table = dataclasses.replace(
-    table, source={**source, "rules": rules, **table.source}
+  tournament_run.check_output(folder)
+  table = tournament_run.played(
+    game, players, episodes, seed, workers, folder, quiet=True
   )
   draws = bootstrap.default_draws(len(players))
   solved = results.Results(table, summaries.summarise(table, draws, seed))
-  for name, content in results.to_files(solved).items():
-    files.write(folder / name, content)
+  tournament_run.save(solved, folder)
   return solved

@@ -10,7 +10,9 @@ from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.launchers.responses import history
 from opre.launchers.training import checks
+from opre.runs import destinations
 from opre.runs import folder as folder_lib
 
 
@@ -25,6 +27,8 @@ def prepare(
     )
   if folder_lib.Folder(folder).exists():
     raise errors.UserError(f"{folder} holds a run. Choose another --logdir.")
+  kind = destinations.json_kind("PSRO", "format_version")
+  destinations.check(folder / history.NAME, kind)
   if "," in os.path.realpath(folder):
     raise errors.UserError(
       f"{os.path.realpath(folder)} has a comma, so the responses in it could "

@@ -15,6 +15,7 @@ from opre.launchers import scored_runs
 from opre.launchers.sweeping import grid
 from opre.launchers.training import checks
 from opre.launchers.training import run_flags
+from opre.launchers.training import run_inputs
 from opre.runs import folder as folder_lib
 
 
@@ -70,8 +71,11 @@ def make(
       where = f"With {point.label():.200}: " if point.changes else ""
       raise errors.UserError(f"{where}{error}") from error
     path = logdir / point.folder()
+    training = run_inputs.of_training(run, game.spec)
     firsts.append(
-      scored_runs.ScoredRun(run, game, path, opponents[match], episodes)
+      scored_runs.ScoredRun(
+        run, game, path, opponents[match], episodes, training
+      )
     )
   _check_comparable(points, [first.run for first in firsts])
   jobs = [

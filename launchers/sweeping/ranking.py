@@ -8,12 +8,15 @@ from typing import Any
 
 from opre.analysis import intervals
 from opre.analysis import spreadsheets
+from opre.core import labels
 from opre.core import settings
 from opre.launchers import columns
 from opre.launchers import jobs
 from opre.launchers.sweeping import grid
 from opre.launchers.sweeping import plan as plan_lib
+from opre.runs import destinations
 from opre.runs import files
+from opre.runs import reuse
 
 JSON, CSV = "sweep.json", "sweep.csv"
 
@@ -34,6 +37,9 @@ class Row:
     win_rate: Over all episodes.
     loss_rate: Likewise.
     returns: By seed.
+    steps: The fewest that any of the scored weights learned from.
+    label: The game, its rules and the opponents.
+    unchecked: Whether any of the seeds was kept without fingerprints.
   """
 
   rank: int | None
@@ -44,6 +50,9 @@ class Row:
   win_rate: float | None
   loss_rate: float | None
   returns: dict[int, float]
+  steps: int | None
+  label: labels.Label
+  unchecked: bool
 
 
 def rows(plan: plan_lib.Plan) -> list[Row]:
@@ -61,6 +70,8 @@ def _row(plan: plan_lib.Plan, index: int) -> Row:
   scores = {
     job.run.seed: score for job in plan.jobs_of(index) if (score := job.score())
   }
+  done = [job for job in plan.jobs_of(index) if job.run.seed in scores]
+  first = plan.jobs[index]
 
   def mean(name: str) -> float | None:
     values = [score[name] for score in scores.values()]
@@ -76,7 +87,15 @@ def _row(plan: plan_lib.Plan, index: int) -> Row:
     win_rate=mean("win_rate"),
     loss_rate=mean("loss_rate"),
     returns=returns,
+    steps=min((job.steps() for job in done), default=None),
+    label=labels.make(first.game.spec, opponents=first.opponents),
+    unchecked=any(job.is_unchecked() for job in done),
   )
+
+
+def check_output(logdir: pathlib.Path) -> None:
+  kind = destinations.json_kind("sweep", "format_version", "ranking", "base")
+  destinations.check(logdir / JSON, kind, beside=[CSV])
 
 
 def save(plan: plan_lib.Plan, logdir: pathlib.Path) -> list[Row]:
@@ -102,6 +121,7 @@ def _to_csv(plan: plan_lib.Plan, ranked: Sequence[Row]) -> bytes:
   by_seed = [f"seed_{seed}" for seed in plan.seeds]
   lines: list[list[Any]] = [
     ["rank", *names, *figures, "loss_rate", *by_seed, "folder"]
+    + ["steps", "label", "unchecked"]
   ]
   for row in ranked:
     values = map(row.settings.get, names)
@@ -115,6 +135,9 @@ def _to_csv(plan: plan_lib.Plan, ranked: Sequence[Row]) -> bytes:
         row.loss_rate,
         *map(row.returns.get, plan.seeds),
         row.folder,
+        row.steps,
+        "; ".join(row.label.lines()),
+        "yes" if row.unchecked else "no",
       ]
     )
   return spreadsheets.to_csv(lines)
@@ -122,7 +145,7 @@ def _to_csv(plan: plan_lib.Plan, ranked: Sequence[Row]) -> bytes:
 
 def text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
   names, first = _names(plan), plan.jobs[0]
-  lines = []
+  lines, any_unchecked = [], any(row.unchecked for row in ranked)
   for row in ranked:
     figures = ["-"] * 3
     if row.mean_return is not None:
@@ -136,7 +159,9 @@ def text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
         str(row.rank or "-"),
         *(grid.show(row.settings.get(name, "-")) for name in names),
         f"{len(row.returns)}/{len(plan.seeds)}",
+        f"{row.steps:,}" if row.steps else "-",
         *figures,
+        *(["unchecked" if row.unchecked else ""] if any_unchecked else []),
       ]
     )
   title = f"Final return against {first.run.evaluation.opponents}"
@@ -144,8 +169,12 @@ def text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
     title += ", with Student's 95% interval over seeds:"
   else:
     title += ". One seed gives no interval:"
-  header = ["rank", *names, "seeds", "return", "wins", "losses"]
-  return f"{title}\n{columns.text(header, lines)}"
+  header = ["rank", *names, "seeds", "steps", "return", "wins", "losses"]
+  table = columns.text(header + [""] * any_unchecked, lines)
+  if any_unchecked:
+    table += f"\nUnchecked: some of those seeds were {reuse.UNCHECKED}."
+  heading = dict.fromkeys(row.label.text() for row in ranked)
+  return "\n".join([*heading, title, table])
 
 
 def _names(plan: plan_lib.Plan) -> list[str]:

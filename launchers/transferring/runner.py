@@ -18,6 +18,7 @@ from opre.launchers.transferring import sessions
 from opre.launchers.transferring import stages as stages_lib
 from opre.launchers.transferring import worlds
 from opre.runs import transfer_folder
+from opre.runs import transfer_inputs
 
 
 def run_stage(
@@ -42,6 +43,7 @@ def run_stage(
   if not families and stage in ("joint", "select"):
     raise errors.UserError(f"No method of these has a {stage} stage.")
   _check(run, header.split, "rainbow" in families)
+  folder.check(header)  # A folder that is refused gains no lock file.
   with jobs.locked(folder.path / ".lock") as is_ours:
     if not is_ours:
       raise errors.UserError(
@@ -49,16 +51,22 @@ def run_stage(
         "--logdir."
       )
     folder.check(header)
-    verb = "Resuming" if folder.header() else "Starting"
+    is_new = not folder.header()
+    if is_new:
+      transfer_folder.write(folder.path / transfer_folder.CONFIG, header)
+    ledger = transfer_inputs.Ledger(folder.path)
+    ledger.hold_game(worlds.inputs(run, header.split), is_new)
+    verb = "Starting" if is_new else "Resuming"
     print(f"{verb} {', '.join(names)} on {run.levels}, in {folder.path}")
-    transfer_folder.write(folder.path / transfer_folder.CONFIG, header)
     with contextlib.ExitStack() as stack:
       request = stack.enter_context(stopping.listening())
       stack.enter_context(native_log.to(log := folder.path / "native.log"))
       stack.callback(native_log.trim, log)
       devices.alone()
       stages = stages_lib.Stages(
-        sessions.Sessions(run, folder, lambda: request.signal is not None),
+        sessions.Sessions(
+          run, folder, ledger, lambda: request.signal is not None
+        ),
         header.split,
       )
       stack.callback(stages.close)

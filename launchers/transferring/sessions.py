@@ -8,14 +8,17 @@ import time
 import numpy as np
 
 from opre.agents.transfer import loop as loop_lib
+from opre.core import errors
 from opre.core import game
 from opre.core import seeding
 from opre.core import transfer_config
 from opre.launchers import progress_bar
 from opre.launchers.transferring import worlds
 from opre.runs import checkpoints
+from opre.runs import folder as folder_lib
 from opre.runs import records
 from opre.runs import transfer_folder
+from opre.runs import transfer_inputs
 
 _CHECKPOINT_SECONDS = 30
 _LINES = 50  # Of metrics, in one training.
@@ -33,11 +36,13 @@ class Sessions:
   Attributes:
     run: The settings.
     folder: Where results go.
+    ledger: What each was made from.
     must_stop: Is asked on every step.
   """
 
   run: transfer_config.Run
   folder: transfer_folder.Folder
+  ledger: transfer_inputs.Ledger
   must_stop: Callable[[], bool]
 
   def train(
@@ -54,10 +59,16 @@ class Sessions:
     files = self.folder.training(name)
     marks = [phase.steps * (i + 1) // snapshots for i in range(snapshots)]
     paths = {mark: files.snapshot(mark) for mark in marks}
+    self._renew(files, list(paths.values()), [start] if start else [])
     if all(path.exists() for path in paths.values()):
       return paths
-    state = checkpoints.load(files)
+    state = checkpoints.load(files) if files.checkpoint.exists() else None
     done = int(state.pop("done")) if state else 0
+    if not state and files.snapshot_steps():
+      raise _missing(files.checkpoint, files)
+    for mark, path in paths.items():
+      if not path.exists() and done >= mark + phase.games + len(levels):
+        raise _missing(path, files)
     records.cut(files.metrics, done)
     seed, learner = seeding.derive(self.run.seed, name, done), agent()
     learner.begin(phase, seed, _weights(start))
@@ -87,6 +98,21 @@ class Sessions:
         if stop:
           raise Stopped
     return paths
+
+  def _renew(
+    self,
+    files: folder_lib.Member,
+    snapshots: Sequence[pathlib.Path],
+    sources: Sequence[pathlib.Path],
+  ) -> None:
+    """Records a new training, and clears one whose start has changed."""
+    if any(path.exists() for path in (files.checkpoint, *snapshots)):
+      if not (stale := self.ledger.judge(snapshots[0], sources).stale):
+        return
+      print(f"Training {files.path} again, since {stale}.", flush=True)
+    files.checkpoint.unlink(missing_ok=True)
+    for path in reversed(snapshots):
+      self.ledger.begin(path, sources)
 
   def fine_tune(
     self,
@@ -147,6 +173,13 @@ class Sessions:
         yield games.render(0)
         if loop.row.step_type[0] == game.LAST:
           return
+
+
+def _missing(path: pathlib.Path, files: folder_lib.Member) -> errors.UserError:
+  return errors.UserError(
+    f"{path} is missing, and cannot be made from what is left. Restore it, or "
+    f"delete {files.path}, which is then trained again."
+  )
 
 
 def _weights(path: pathlib.Path | None) -> loop_lib.Arrays | None:

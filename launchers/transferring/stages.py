@@ -1,11 +1,12 @@
 """Each stage returns its result, and does only the work that is not on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import functools
 import itertools
 import pathlib
 import statistics
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from opre.launchers import progress_bar
 from opre.launchers.transferring import methods
 from opre.launchers.transferring import sessions as sessions_lib
 from opre.launchers.transferring import worlds
+from opre.runs import files
 from opre.runs import transfer_folder
 
 _FRAME_STRIDE = 4  # Steps between the observations that the router learns from.
 _GIF_FRAMES, _GIF_SPEED = 400, 15
+
+_T = TypeVar("_T")
 
 
 class Stages:
@@ -31,6 +35,7 @@ class Stages:
   def __init__(self, sessions: sessions_lib.Sessions, split: transfer.Split):
     self._sessions, self._split = sessions, split
     self._run, self._folder = sessions.run, sessions.folder
+    self._ledger = sessions.ledger
     self._spec = worlds.game(self._run, split.train).spec
     self._agents: dict[str, loop.Agent] = {}
     self._selected: dict[str, pathlib.Path] = {}
@@ -71,6 +76,7 @@ class Stages:
           for level in levels
         },
         functools.partial(score, start),
+        dict.fromkeys(levels, [start]),
       )
     best = max(means, key=means.__getitem__)
     print(f"Selected {learner}'s checkpoint at {best:,} steps.", flush=True)
@@ -92,12 +98,14 @@ class Stages:
 
   def router(self) -> transfer_folder.Votes:
     """Stage 4: returns a classifier's votes on levels that it never saw."""
-    if votes := transfer_folder.read(self._folder.votes, transfer_folder.Votes):
-      return votes
+    start, folder = self.select("ppo"), self._folder
+    is_trained = self._ledger.stands(folder.router, [start])
+    if is_trained and self._ledger.stands(folder.votes, [start, folder.router]):
+      return _read(folder.votes, transfer_folder.Votes)
     from opre.agents.transfer import router as router_lib
 
     split, settings = self._split, self._run.router
-    joint = transfer_folder.load_weights(self.select("ppo"))
+    joint = transfer_folder.load_weights(start)
 
     def watch(level: str, count: int, stride: int = 1) -> np.ndarray:
       seed = seeding.derive(self._run.seed, "watch", level)
@@ -107,7 +115,7 @@ class Stages:
       )
 
     router = router_lib.Router(self._spec, self._run, len(split.zones))
-    if self._folder.router.exists():
+    if is_trained:
       router.load(transfer_folder.load_weights(self._folder.router))
     else:
       seen = [watch(n, settings.frames, _FRAME_STRIDE) for n in split.train]
@@ -116,6 +124,7 @@ class Stages:
         labels = np.repeat(zones, settings.frames)
         router.fit(np.concatenate(seen), labels, lambda: done(1))
       transfer_folder.save_weights(self._folder.router, router.weights())
+    self._ledger.begin(folder.votes, [start, folder.router])
     levels = dict.fromkeys(split.validation + split.test + split.unseen)
     votes = transfer_folder.Votes(
       zones=tuple(split.zones),
@@ -135,21 +144,31 @@ class Stages:
     )
     starts = self._starts(method, levels)
     steps = self._run.tuning.steps
+    choosers: list[pathlib.Path] = []  # What decided on the starts.
+    if method.start != "scratch":
+      choosers += self.joint(methods.FAMILIES[method.learner]).values()
     if method.start in ("expert", "wrong_expert"):
       steps -= self._run.router.votes
+      choosers.append(self._folder.votes)
+    sources = {
+      n: [start, *choosers] if start else [] for n, start in starts.items()
+    }
 
     def score(level: str) -> transfer_folder.Score:
       agent = self._agent(method.learner)
       result = self._sessions.fine_tune(agent, level, steps, starts[level])
       if level == levels[0]:
         pictures = self._sessions.pictures(agent, level)
-        self._folder.gif(name).parent.mkdir(parents=True, exist_ok=True)
         frames = list(itertools.islice(pictures, _GIF_FRAMES))
-        gifs.write(self._folder.gif(name), frames, _GIF_SPEED, any_colours=True)
+        label = (
+          f"{name} on {level} of {self._run.levels}, after {steps:,} steps"
+        )
+        gif = gifs.encode(frames, _GIF_SPEED, any_colours=True, label=label)
+        files.write(self._folder.gif(name), gif)
       return result
 
     paths = {level: self._folder.test(name, level) for level in levels}
-    self._scores(f"test/{name}", paths, score)
+    self._scores(f"test/{name}", paths, score, sources)
 
   def _starts(
     self, method: methods.Method, levels: Sequence[str]
@@ -188,14 +207,15 @@ class Stages:
     label: str,
     paths: dict[str, pathlib.Path],
     measure: Callable[[str], transfer_folder.Score],
+    sources: Mapping[str, Sequence[pathlib.Path]],
   ) -> float:
-    """Measures the levels that have no file, and returns the mean of all."""
+    """Measures the levels that need it, and returns the mean of all."""
     scores = []
     with progress_bar.show(label, len(paths)) as done:
       for level, path in paths.items():
-        if not (score := transfer_folder.read(path, transfer_folder.Score)):
-          transfer_folder.write(path, score := measure(level))
-        scores.append(score.score)
+        if not self._ledger.stands(path, sources[level]):
+          transfer_folder.write(path, measure(level))
+        scores.append(_read(path, transfer_folder.Score).score)
         done(1)
     return statistics.fmean(scores)
 
@@ -203,6 +223,12 @@ class Stages:
     if learner not in self._agents:
       self._agents[learner] = _build(learner, self._spec, self._run)
     return self._agents[learner]
+
+
+def _read(path: pathlib.Path, kind: type[_T]) -> _T:
+  found = transfer_folder.read(path, kind)
+  assert found is not None
+  return found
 
 
 def _build(

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 import contextlib
 import math
+import pathlib
 from typing import Any
 
 from opre import environments
 from opre.core import errors
+from opre.core import fingerprints
 from opre.core import game as game_lib
 from opre.core import transfer
 from opre.core import transfer_config
@@ -43,6 +45,22 @@ def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:
   from opre.environments.retro import games
 
   return games.Retro(run.levels, names, size, run.max_steps)
+
+
+def inputs(
+  run: transfer_config.Run, split: transfer.Split
+) -> fingerprints.Inputs:
+  """Returns the version of the rules, or an emulated game's ROM and levels."""
+  if run.levels == environments.PLATFORMER:
+    return fingerprints.of_game(game(run, split.train).spec)
+  import stable_retro
+
+  return {
+    f"the files of {name}": fingerprints.of_files(
+      [pathlib.Path(stable_retro.data.get_romfile_path(name)).parent]
+    )
+    for name in {level.game for level in catalogue.levels(run.levels).values()}
+  }
 
 
 @contextlib.contextmanager

@@ -4,12 +4,13 @@ import dataclasses
 import json
 import os
 import pathlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opre.analysis import spreadsheets
 from opre.analysis import summaries
 from opre.analysis import tables
 from opre.core import errors
+from opre.core import labels
 from opre.core import settings
 
 SUMMARY = "nash.json"
@@ -31,7 +32,8 @@ def to_files(results: Results) -> dict[str, bytes]:
   table, summary = results
   values = {"format_version": _VERSION, **settings.to_json(summary)}
   columns = [field.name for field in dataclasses.fields(summaries.Standing)]
-  ranking = [[*columns, "weight", "weight_low", "weight_high"]] + [
+  columns += ["weight", "weight_low", "weight_high"]
+  ranking: list[list[Any]] = [columns] + [
     [
       *dataclasses.astuple(standing),
       summary.weights[standing.name],
@@ -39,6 +41,13 @@ def to_files(results: Results) -> dict[str, bytes]:
     ]
     for standing in summary.ranking
   ]
+  if found := label(summary):
+    columns.append("label")
+    entrants = {each.name: each for each in found.players}
+    mark = ["Unchecked"] if summary.source.get("unchecked_pairs") else []
+    for row, standing in zip(ranking[1:], summary.ranking, strict=True):
+      own = dataclasses.replace(found, players=[entrants[standing.name]])
+      row.append("; ".join(own.lines() + mark))
   contents = {
     SUMMARY: (json.dumps(values, indent=2) + "\n").encode(),
     PAYOFFS: tables.to_csv(table.names, table.payoffs),
@@ -51,15 +60,25 @@ def to_files(results: Results) -> dict[str, bytes]:
   return contents
 
 
+def label(summary: summaries.Summary) -> labels.Label | None:
+  """Returns None for a table that was read, or that opre 0.1.0 played."""
+  stored = summary.source.get("label")
+  return labels.Label(**stored) if stored else None
+
+
+def has_errors(folder: pathlib.Path) -> bool:
+  """Returns whether the results in `folder` include `STANDARD_ERRORS`."""
+  return _summary(folder / SUMMARY).architectures.standard_errors is not None
+
+
 def read(folder: str | os.PathLike[str]) -> Results:
   """Reads what `opre tournament --output=folder` wrote."""
   folder = pathlib.Path(folder)
   summary = _summary(folder / SUMMARY)
-  has_errors = summary.architectures.standard_errors is not None
   table = tables.read(
     folder / PAYOFFS,
     "payoffs",
-    folder / STANDARD_ERRORS if has_errors else None,
+    folder / STANDARD_ERRORS if has_errors(folder) else None,
   )
   if list(table.names) != list(summary.weights):
     raise errors.UserError(
@@ -87,7 +106,8 @@ def _summary(path: pathlib.Path) -> summaries.Summary:
     raise errors.UserError(f"Cannot read {path}: {error.strerror}.") from None
   except (AttributeError, KeyError, TypeError, ValueError) as error:
     raise errors.UserError(
-      f"{path} is damaged. Run the tournament's command again."
+      f"{path} is damaged. Move it and the CSV files beside it away, and run"
+      " the tournament's command again."
     ) from error
   raise errors.UserError(
     f"{path} has format {version!r:.20}, and this opre reads {_VERSION}."

@@ -25,7 +25,7 @@ class Module(NamedTuple):
     name: As it is imported.
     folder: Where its file is.
     code: Without comments and layout; None if it has no file to read.
-    strings: Its constants.
+    strings: Its constants, but for the names of files that it opens to write.
   """
 
   name: str
@@ -97,7 +97,7 @@ def _read(name: str, path: pathlib.Path) -> tuple[Module, list[str]]:
   except (SyntaxError, ValueError):  # It is compiled.
     return Module(name, path.parent, code, []), []
   package = name if path.stem == "__init__" else name.rpartition(".")[0]
-  imported, strings, words = [], set(), set()
+  imported, strings, words, written = [], set(), set(), set()
   for node in ast.walk(tree):
     if isinstance(node, ast.Import):
       imported += [each.name for each in node.names]
@@ -110,9 +110,17 @@ def _read(name: str, path: pathlib.Path) -> tuple[Module, list[str]]:
       strings.add(node.value)
     elif isinstance(node, ast.Name | ast.Attribute):
       words.add(node.id if isinstance(node, ast.Name) else node.attr)
+    elif isinstance(node, ast.Call) and _opens_to_write(node):
+      written.add(getattr(node.args[0], "value", None))
   if words & _BY_NAME:  # It could be any that it spells, or that is beside it.
     imported += [text for text in strings if text.split(".")[0].isidentifier()]
     prefix = f"{package}." if package else ""
     imported += [m.name for m in pkgutil.iter_modules([path.parent], prefix)]
   code = ast.unparse(tree).encode(errors="backslashreplace")
-  return Module(name, path.parent, code, sorted(strings)), imported
+  return Module(name, path.parent, code, sorted(strings - written)), imported
+
+
+def _opens_to_write(call: ast.Call) -> bool:
+  is_open = isinstance(call.func, ast.Name) and call.func.id == "open"
+  mode = getattr(call.args[1], "value", "") if call.args[1:] else ""
+  return is_open and str(mode).startswith(("w", "a", "x"))

@@ -8,9 +8,13 @@ import numpy as np
 
 from opre.analysis import intervals
 from opre.core import errors
+from opre.core import labels
 from opre.core import transfer
+from opre.core import transfer_config
 from opre.runs import records
+from opre.runs import reuse
 from opre.runs import transfer_folder
+from opre.runs import transfer_inputs
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -27,6 +31,7 @@ class Run:
     joint: Each learner's metrics.
     votes: The router's, if it has been trained.
     gifs: By method.
+    notes: What was left out as stale, and what is unchecked.
   """
 
   name: str
@@ -36,26 +41,41 @@ class Run:
   joint: dict[str, list[records.Record]]
   votes: transfer_folder.Votes | None
   gifs: dict[str, pathlib.Path]
+  notes: list[str]
 
 
 def read(name: str, folder: transfer_folder.Folder) -> Run:
   if not (header := folder.header()):
     raise errors.UserError(f"{folder.path} holds no transfer run.")
+  ledger, notes = transfer_inputs.Ledger(folder.path), {}
+
+  def stands(path: pathlib.Path, start: str = "scratch") -> bool:
+    # A score from before there were records names one of its sources itself.
+    named = [] if start == "scratch" else [folder.path / start]
+    verdict = ledger.judge(path, None if ledger.has(path) else named)
+    part = path.parent.relative_to(folder.path).as_posix()
+    if verdict.stale:
+      notes[part] = (
+        f"{name}: {part} is left out, since {verdict.stale}. Its stage does it "
+        "again."
+      )
+    elif verdict.unchecked:
+      notes[""] = f"Unchecked: results in {name} were {reuse.UNCHECKED}."
+    return not verdict.stale
 
   def whole(
     path: pathlib.Path, levels: Sequence[str]
   ) -> dict[str, transfer_folder.Score]:
-    found = {
-      level: score
-      for level in levels
-      if (
-        score := transfer_folder.read(
-          path / f"{level}.json", transfer_folder.Score
-        )
-      )
-    }
-    return found if len(found) == len(levels) else {}
+    found = {}
+    for level in levels:
+      file = path / f"{level}.json"
+      score = transfer_folder.read(file, transfer_folder.Score)
+      if not score or not stands(file, score.start):
+        return {}
+      found[level] = score
+    return found
 
+  votes = transfer_folder.read(folder.votes, transfer_folder.Votes)
   split = header.split
   scores = {
     path.name: found
@@ -76,8 +96,9 @@ def read(name: str, folder: transfer_folder.Folder) -> Run:
       for path in sorted(folder.path.glob("joint/*/metrics.jsonl"))
       if (lines := records.read(path))
     },
-    transfer_folder.read(folder.votes, transfer_folder.Votes),
+    votes if votes and stands(folder.votes) else None,
     {m: folder.gif(m) for m in scores if folder.gif(m).exists()},
+    list(notes.values()),
   )
 
 
@@ -97,6 +118,22 @@ class Comparison:
     self.runs = runs
     self.settings, self.split = runs[0].header.run, runs[0].header.split
     self.names = sorted({method for run in runs for method in run.scores})
+
+  def notes(self) -> list[str]:
+    """Returns the tables' label, and what is stale or unchecked."""
+    run, stock = self.settings, transfer_config.Run()
+    label = labels.Label(
+      game=run.levels,
+      rules_version=1,
+      changed_rules=labels.differing(_rules(run), _rules(stock)),
+      players=[],
+      opponents=[],
+    )
+    steps = (
+      f"Steps: up to {run.joint.steps:,} jointly, {run.expert_steps:,} for each"
+      f" expert, and {run.tuning.steps:,} on each test level."
+    )
+    return [*label.lines(), steps, *(n for r in self.runs for n in r.notes)]
 
   def of(self, method: str) -> list[dict[str, transfer_folder.Score]]:
     return [run.scores[method] for run in self.runs if method in run.scores]
@@ -163,6 +200,14 @@ class Comparison:
         ):
           zone = votes.zones.index(transfer.zone(level))
           yield zone, np.array(votes.levels[level])
+
+
+def _rules(run: transfer_config.Run) -> dict[str, int]:
+  return {
+    "max_steps": run.max_steps,
+    "max_levels": run.max_levels,
+    "frame_size": run.network.frame_size,
+  }
 
 
 def _mean(

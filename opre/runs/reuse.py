@@ -1,6 +1,6 @@
 """The one rule for whether a kept result still stands, and `inputs.json`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 import json
 import pathlib
 from typing import Any, NamedTuple
@@ -32,10 +32,22 @@ class Verdict(NamedTuple):
   unchecked: bool = False
 
 
-def judge(kept: Mapping[str, Any] | None, now: Mapping[str, Any]) -> Verdict:
-  """Compares the inputs that a result recorded, if any, with today's."""
+def judge(
+  kept: Mapping[str, Any] | None,
+  now: Mapping[str, Any],
+  recorded: Iterable[str] = (),
+) -> Verdict:
+  """Compares the inputs that a result recorded with today's.
+
+  Args:
+    kept: Its inputs, or None if it recorded none.
+    now: The inputs that the same result would have today.
+    recorded: The other results that it is made from, and that have a record of
+      their own. They are newer than any result without one.
+  """
   if kept is None:
-    return Verdict(unchecked=True)
+    newer = next(iter(recorded), None)
+    return Verdict(f"{newer} was made again") if newer else Verdict("", True)
   changes = [
     _change(name, kept.get(name), now.get(name))
     for name in {**now, **kept}
@@ -48,12 +60,10 @@ def judge(kept: Mapping[str, Any] | None, now: Mapping[str, Any]) -> Verdict:
 
 def _change(name: str, before: Any, now: Any) -> str:
   texts = str(before), str(now)
-  if now is None:
-    return f"{name} can no longer be found"
   if any(text.startswith(fingerprints.UNKNOWN) for text in texts):
     return f"{name} cannot be fingerprinted"
   if any(text.startswith(fingerprints.DIGEST) for text in texts):
-    return f"{name} changed"
+    return f"{name} {'can no longer be found' if now is None else 'changed'}"
   return f"{name} changed from {before!r:.40} to {now!r:.40}"
 
 

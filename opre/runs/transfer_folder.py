@@ -1,6 +1,7 @@
 """The layout of a `transfer` run's folder.
 
 transfer.json                      the settings and the levels
+inputs.json                        see `transfer_inputs`
 <training>/metrics.jsonl           for joint/<learner>, experts/<zone>, longer
 <training>/checkpoint.npz
 <training>/snapshots/<steps>.npz
@@ -22,10 +23,13 @@ from opre.core import settings
 from opre.core import transfer
 from opre.core import transfer_config
 from opre.runs import archives
+from opre.runs import destinations
 from opre.runs import files
 from opre.runs import folder as folder_lib
+from opre.runs import reuse
 
 CONFIG = "transfer.json"
+_STAGES = ("joint", "select", "experts", "longer", "router", "test")
 _VERSION = 1
 _WEIGHTS = "set of transfer weights"
 
@@ -89,6 +93,14 @@ class Folder:
       raise errors.UserError(
         f"{self.path} holds a population. Choose another --logdir."
       )
+    destinations.check_outside_runs(self.path)
+    if not self.header():
+      for name in (reuse.FILE, *_STAGES):
+        if (self.path / name).exists():
+          raise errors.UserError(
+            f"{self.path} has {name}, but no {CONFIG} to say what made it. "
+            "Restore that file, or choose another --logdir."
+          )
     stored = self.header() or header
     changed = folder_lib.differences(stored.run, header.run)
     if changed or stored.split != header.split:
@@ -128,9 +140,10 @@ def read(path: pathlib.Path, kind: type[_T]) -> _T | None:
   except errors.UserError:
     raise
   except (AttributeError, KeyError, TypeError, ValueError) as error:
-    raise errors.UserError(
-      f"{path} is damaged. Delete it, and the same command makes it again."
-    ) from error
+    remedy = "Delete it, and the same command makes it again."
+    if kind is Header:
+      remedy = "Restore it, or choose another --logdir."
+    raise errors.UserError(f"{path} is damaged. {remedy}") from error
 
 
 def save_weights(path: pathlib.Path, weights: Mapping[str, np.ndarray]) -> None:
