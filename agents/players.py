@@ -22,6 +22,7 @@ from opre.core import imports
 from opre.core import policy
 from opre.core import settings
 from opre.core import values
+from opre.core import world
 from opre.networks import forward as forward_lib
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
@@ -191,6 +192,7 @@ def _player(
 ) -> policy.Player:
   given = settings.updated(_SnapshotArguments(), arguments)
   header = snapshot.header
+  trained = snapshots.as_trained(header, spec)
   agent = table.get(given.agent) if given.agent else table.Agent(header.heads)
   if header.own_network and agent.network is None:
     raise errors.UserError(
@@ -200,7 +202,7 @@ def _player(
   try:
     forward = make_forward(
       agent,
-      architecture_lib.Architecture(spec, header.network, header.heads),
+      architecture_lib.Architecture(trained, header.network, header.heads),
       snapshot.weights,
     )
   except errors.UserError as error:
@@ -223,6 +225,7 @@ def _player(
     "fingerprint": digest,
     "inputs": inputs,
     "trained_with": snapshots.trained_with(header, spec),
+    world.SEES: trained is not spec,
   }
   acting = behaviour.Behaviour(
     forward, hold, given.option, given.random_option, given.together

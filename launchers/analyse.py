@@ -28,7 +28,8 @@ def define_flags(values: flags.FlagValues) -> None:
     "opponents",
     "pure",
     "pure, holdout, validation, self or a list of players. Those trained to"
-    " collect one resource are grouped by it.",
+    " collect one resource are grouped by it. For a game that has no shipped"
+    " sets the default is random.",
   )
   game_flags.define(values)
   integer(
@@ -61,7 +62,8 @@ def main(values: flags.FlagValues) -> None:
   from opre.launchers import analyse_run
 
   effort = analyse_run.Effort(values.episodes, values.traces, values.seed)
-  analyse_run.run(game, values.player, values.opponents, effort, values.output)
+  opponents = game_flags.opponents(values, game.spec)
+  analyse_run.run(game, values.player, opponents, effort, values.output)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The work of `opre analyse`: play, draw, save and print."""
 
 from collections.abc import Sequence
+import itertools
 import pathlib
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import threadpoolctl
 from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import game as game_lib
+from opre.core import labels
 from opre.core import policy
 from opre.launchers import option_probe
 from opre.launchers import progress_bar
@@ -16,8 +18,11 @@ from opre.reports import animation
 from opre.reports import exports
 from opre.reports import option_figures
 from opre.reports import style
+from opre.runs import destinations
 from opre.runs import files
 from opre.runs import folder as folder_lib
+
+_KIND = destinations.json_kind("analysis", "format_version", "profiles")
 
 
 class Effort(NamedTuple):
@@ -43,9 +48,12 @@ def run(
   groups = option_probe.grouped(met)
   forced = [option_probe.options(player, spec) for player in analysed]
   root = pathlib.Path(output or _default(named, spec)).expanduser()
-  files.check_writable(root / option_profiles.FILE)
-  for index, (player, options) in enumerate(zip(analysed, forced, strict=True)):
-    folder = root / f"player_{index}" if len(analysed) > 1 else root
+  folders = [root / f"player_{index}" for index in range(len(analysed))]
+  folders = folders if len(analysed) > 1 else [root]
+  for folder in folders:
+    destinations.check(folder / option_profiles.FILE, _KIND)
+    exports.check(folder, ["options.svg", "options.pdf", "options.csv"])
+  for player, options, folder in zip(analysed, forced, folders, strict=True):
     analysis, content = _analyse(game, player, options, groups, effort)
     exports.save(folder, content)
     files.write_json(
@@ -86,6 +94,7 @@ def _analyse(
     steps=player.info.get("steps"),
     game=game.spec.name,
     rules=dict(game.spec.rules),
+    label=labels.make(game.spec, [player], itertools.chain(*groups.values())),
     seed=seed,
     groups={name: [o.name for o in group] for name, group in groups.items()},
     profiles=profiles,
@@ -115,7 +124,6 @@ def _table(analysis: option_profiles.Analysis) -> str:
     )
     for line in lines
   )
-  title = (
-    f"{analysis.player}: means for each episode; options.csv has intervals"
-  )
-  return "\n".join([title, *body])
+  heading = analysis.label.lines() if analysis.label else []
+  title = "Means for each episode; options.csv has intervals."
+  return "\n".join([*heading, title, *body])

@@ -85,7 +85,7 @@ def main(values: flags.FlagValues) -> None:
   from opre.launchers.benchmarks import parts as parts_lib
   from opre.launchers.benchmarks import report
   from opre.launchers.benchmarks import session
-  from opre.runs import files
+  from opre.runs import destinations
 
   default = time.strftime("runs/benchmark-%Y%m%d-%H%M%S")
   output = pathlib.Path(values.output or default).expanduser()
@@ -93,7 +93,7 @@ def main(values: flags.FlagValues) -> None:
     raise errors.UserError(
       f"{output} holds a benchmark already. Choose another --output."
     )
-  files.check_writable(output / report.JSON)
+  destinations.check(output / report.JSON, report.KIND, [report.MARKDOWN])
   parts = [name for name in PARTS if name in only or not only]
   peers_dir = pathlib.Path(values.peers_dir).expanduser()
   if values.install_peers:

@@ -4,6 +4,7 @@ import runpy
 import sys
 
 from opre.core import errors
+from opre.launchers import interruptions
 
 COMMANDS = {
   "population": "train a population",
@@ -24,10 +25,12 @@ COMMANDS = {
 def main() -> None:
   name = sys.argv[1] if len(sys.argv) > 1 else "--help"
   if name in ("-h", "--help"):
+    interruptions.outlive_readers()
     print("Usage: opre COMMAND [--help] [flags]\n")
     for command, job in COMMANDS.items():
       print(f"  {command:12}{job}")
   elif name in COMMANDS:
+    interruptions.exit_on_ctrl_c()
     del sys.argv[1]
     runpy.run_module(f"opre.launchers.{name}", run_name="__main__")
   else:

@@ -10,6 +10,7 @@ from absl import flags
 
 from opre.core import errors
 from opre.launchers import failures
+from opre.launchers import interruptions
 
 _HELP = {"-h", "--help", "-help", "--helpshort", "--helpfull"}
 
@@ -33,6 +34,7 @@ def run(
     argv: The arguments after the command's name; by default the process's.
   """
   arguments = list(sys.argv[1:] if argv is None else argv)
+  interruptions.outlive_readers()
   values = flags.FlagValues()
   define_flags(values)
   if _HELP.intersection(arguments):
@@ -43,18 +45,25 @@ def run(
   if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not be encodable.
     sys.stdout.reconfigure(errors="backslashreplace")
   try:
+    interruptions.raise_on_ctrl_c()
     sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
     _parse(values, name, arguments)
     main(values)
   except KeyboardInterrupt:
-    print("Interrupted.", file=sys.stderr)
-    sys.exit(130)
+    _end_interrupted()
   except Exception as error:
+    if isinstance(error, ImportError) and interruptions.heard_ctrl_c.is_set():
+      _end_interrupted()
     if failures.wants_traceback() or not (message := _message(error)):
       raise
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(2 if isinstance(error, errors.UserError) else 1)
   sys.exit(0)
+
+
+def _end_interrupted() -> NoReturn:
+  print(interruptions.MESSAGE, file=sys.stderr)
+  sys.exit(interruptions.STATUS)
 
 
 def call(module: Any, arguments: Sequence[str]) -> None:

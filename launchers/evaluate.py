@@ -9,6 +9,7 @@ from typing import Any
 from absl import flags
 
 from opre.core import errors
+from opre.core import labels
 from opre.launchers import command
 from opre.launchers import game_flags
 
@@ -24,7 +25,8 @@ def define_flags(values: flags.FlagValues) -> None:
   flags.DEFINE_string(
     "opponents",
     "holdout",
-    "pure, holdout, validation, self or a list of players.",
+    "pure, holdout, validation, self or a list of players. For a game that"
+    " has no shipped sets the default is random.",
     flag_values=values,
   )
   game_flags.define(values)
@@ -48,18 +50,20 @@ def main(values: flags.FlagValues) -> None:
 
   from opre.agents import players
   from opre.agents import scoring
+  from opre.runs import destinations
   from opre.runs import files
 
   threadpoolctl.threadpool_limits(1)
   scored = players.load(values.player, game.spec)
-  named = values.player if values.opponents == "self" else values.opponents
+  named = game_flags.opponents(values, game.spec)
+  named = values.player if named == "self" else named
   opponents = players.load(named, game.spec)
   if values.output:
-    files.check_writable(values.output)
+    destinations.check(values.output, scoring.KIND)
   score = scoring.score(game, scored, opponents, values.episodes, values.seed)
   print(_table(score))
   if values.output:
-    files.write_json(values.output, score)
+    destinations.write(values.output, scoring.KIND, files.json_text(score))
     print(f"Wrote {values.output}")
 
 
@@ -79,19 +83,20 @@ def _table(score: Mapping[str, Any]) -> str:
     lines.append([name, str(figures["episodes"])])
     for mean, interval, scale, style in columns.values():
       cell = format(scale * figures[mean], style)
-      if bounds := figures[interval]:
-        reach = max(abs(bound - figures[mean]) for bound in bounds)
+      if (bounds := figures[interval]) and mean.endswith("_rate"):
+        low, high = (format(scale * bound, style) for bound in bounds)
+        cell += f" [{low}, {high}]"  # Wilson's is not centred on the rate.
+      elif bounds:
+        reach = bounds[1] - figures[mean]
         cell += f" +-{scale * reach:{style.lstrip('+')}}"
       lines[-1].append(cell)
   widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-  versions = [f"{score['game']} rules v{score['rules_version']}"]
-  versions += [f"{k} v{v}" for k, v in score["opponents_version"].items()]
-  title = f"{score['player']} ({', '.join(versions)}), with 95% intervals"
+  title = labels.Label(**score["label"]).text()
   body = (
     "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
     for name, *cells in lines
   )
-  return "\n".join([title, *body])
+  return "\n".join([title, "Intervals are 95%.", *body])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from absl import flags
 
 from opre import environments
+from opre.agents import shipped
 from opre.core import errors
 from opre.core import game
 from opre.core import values as values_lib
@@ -29,3 +30,10 @@ def load(values: flags.FlagValues) -> game.Game:
       )
     rules[name.removeprefix("game.")] = value
   return environments.make(values.game, **rules)
+
+
+def opponents(values: flags.FlagValues, spec: game.GameSpec) -> str:
+  """Returns `--opponents`, whose default is `random` if no set is shipped."""
+  if values["opponents"].present or values.opponents in shipped.sets(spec.name):
+    return values.opponents
+  return "random"

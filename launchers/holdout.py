@@ -9,6 +9,7 @@ if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
 import dataclasses
+import os
 import pathlib
 import shlex
 from typing import Any
@@ -16,12 +17,21 @@ from typing import Any
 from absl import flags
 
 from opre.core import config
+from opre.core import errors
 from opre.launchers import command
 from opre.launchers.training import run_flags
+from opre.runs import checkpoints
+from opre.runs import destinations
+from opre.runs import folder as folder_lib
+from opre.runs import snapshots
 
 RESOURCES = ("rock", "paper", "scissors")
 _OWN, _OTHER = 10.0, -5.0
 _NUM_STEPS = 3_000_000
+_KIND = destinations.Kind(
+  "set of opponents",
+  lambda path: "resource" in snapshots.load(path).header.origin,
+)
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -83,37 +93,59 @@ def settings(values: flags.FlagValues) -> config.Run:
 def main(values: flags.FlagValues) -> None:
   run, roles = settings(values), _roles(values)
   from opre.launchers.training import trainer
-  from opre.runs import files
-  from opre.runs import folder as folder_lib
-  from opre.runs import snapshots
 
   default = run_flags.logdir(
     values, dataclasses.replace(run, agent=values.name)
   )
   folder = folder_lib.Folder(default)
   output = pathlib.Path(values.output or folder.path / values.name).expanduser()
-  if values.output:
-    files.check_writable(output / "rock_0.npz")
+  paths = [output / f"{kind}_{i}.npz" for kind, i in roles]
+  for path in sorted(set(output.glob("*.npz")) - set(paths)):
+    raise errors.UserError(
+      f"{path} would count as one of the set. Move it, or choose another "
+      "--output."
+    )
+  for path in paths:
+    destinations.check(path, _KIND)
   trainer.train(run, folder)
-  typed = [
-    f"--{name}={value}"
-    for name in values
-    if values[name].present and name not in ("logdir", "output")
-    for value in (values.set if name == "set" else [values[name].value])
-  ]
-  for member, (kind, i) in zip(folder.members(), roles, strict=True):
-    snapshot = snapshots.load(member.snapshot(member.snapshot_steps()[-1]))
-    origin = snapshot.header.origin | {
-      "command": shlex.join(["opre", "holdout", *typed]),
+  made_by = _command(values, folder.config().num_steps)
+  for member, (kind, _), path in zip(
+    folder.members(), roles, paths, strict=True
+  ):
+    origin = {
+      "command": made_by,
       "population": values.name,
       "version": values.version,
       "resource": None if kind == "free" else kind,
     }
-    header = dataclasses.replace(snapshot.header, origin=origin)
-    snapshots.save(
-      output / f"{kind}_{i}.npz", dataclasses.replace(snapshot, header=header)
-    )
-  print(f"Wrote {len(roles)} players. Use them with --opponents={output}")
+    _export(checkpoints.newest(member), origin, path)
+  place = os.path.join(os.curdir, output)
+  print(f"The set has {len(roles)} players. Use them with --opponents={place}")
+
+
+def _command(values: flags.FlagValues, num_steps: int) -> str:
+  """Returns the command that makes the set, with the steps that it has had."""
+  typed = [
+    f"--{name}={value}"
+    for name in values
+    if values[name].present and name not in ("logdir", "output", "num_steps")
+    for value in (values.set if name == "set" else [values[name].value])
+  ]
+  return shlex.join(["opre", "holdout", *typed, f"--num_steps={num_steps}"])
+
+
+def _export(
+  snapshot: snapshots.Snapshot, origin: dict[str, Any], path: pathlib.Path
+) -> None:
+  """Leaves a file alone that differs only in how its command was typed."""
+  origin = snapshot.header.origin | origin
+  if path.is_file() and path.stat().st_size:
+    earlier = snapshots.load(path)
+    is_alike = earlier.header.origin | {"command": origin["command"]} == origin
+    if is_alike and earlier.fingerprint() == snapshot.fingerprint():
+      return
+  header = dataclasses.replace(snapshot.header, origin=origin)
+  snapshots.export(path, dataclasses.replace(snapshot, header=header))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ opre play --game=arena --player=random --output=arena.gif
 if not __package__:
   import _checkout  # noqa: F401
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 import itertools
 import os
 import pathlib
@@ -18,6 +18,7 @@ import numpy as np
 
 from opre.core import errors
 from opre.core import game as game_lib
+from opre.core import labels
 from opre.core import policy
 from opre.core import seeding
 from opre.environments import gifs
@@ -26,6 +27,7 @@ from opre.environments import matches
 from opre.environments import rendering
 from opre.launchers import command
 from opre.launchers import game_flags
+from opre.runs import destinations
 
 _KEYBOARD = "keyboard"
 _SPEED = 10.0
@@ -83,7 +85,9 @@ def main(values: flags.FlagValues) -> None:
     name = "random" if output else _KEYBOARD
   keyboard = keyboards.Keyboard() if name == _KEYBOARD else None
   seed = secrets.randbelow(10**6) if values.seed is None else values.seed
-  episodes = _episodes(game, keyboard or name, values.opponents, seed)
+  own, others = _players(game.spec, keyboard or name, values.opponents)
+  label = labels.make(game.spec, own, others).text()
+  episodes = _episodes(game, own, others, seed)
   played = [next(episodes)]
   pictures = played[0].pictures()
   if output:
@@ -100,33 +104,38 @@ def main(values: flags.FlagValues) -> None:
     names = played[0].names
     pictures = (rendering.render(s, names, returns) for s, returns in moments)
   if output:
-    output.parent.mkdir(parents=True, exist_ok=True)
-    gifs.write(output, pictures, speed)
-  print(f"{game.name}, --seed={seed}")
+    gifs.write(output, pictures, speed, label=f"{label}\n--seed={seed}")
+  print(f"{label}\n{game.name}, --seed={seed}")
   for match in played:
     print(_result(match))
   if output:
     print(f"Wrote {output}")
 
 
-def _episodes(
-  game: game_lib.Game,
-  player: str | keyboards.Keyboard,
-  opponents: str,
-  seed: int,
-) -> Iterator[matches.Match]:
-  """Yields one match after another, with the seats drawn afresh."""
+def _players(
+  spec: game_lib.GameSpec, player: str | keyboards.Keyboard, opponents: str
+) -> tuple[list[policy.Player], list[policy.Player]]:
+  """Returns who may take seat 0, and who the other seats."""
   from opre.agents import players
 
   if isinstance(player, str):
-    own = players.load(player, game.spec)
+    own = players.load(player, spec)
   elif opponents == "self":
     raise errors.UserError(
       "--opponents=self needs a --player other than the keyboard."
     )
   else:
     own = [policy.Player("you", player)]
-  others = own if opponents == "self" else players.load(opponents, game.spec)
+  return own, own if opponents == "self" else players.load(opponents, spec)
+
+
+def _episodes(
+  game: game_lib.Game,
+  own: Sequence[policy.Player],
+  others: Sequence[policy.Player],
+  seed: int,
+) -> Iterator[matches.Match]:
+  """Yields one match after another, with the seats drawn afresh."""
   rng = np.random.default_rng(seeding.derive(seed, "seats"))
   for episode in itertools.count():
     pools = [own] + [others] * (game.spec.num_players - 1)
@@ -146,14 +155,7 @@ def _checked_output(text: str) -> pathlib.Path:
   path = pathlib.Path(os.path.expanduser(text))
   if path.suffix.lower() != ".gif" or path.is_dir():
     raise errors.UserError(f"--output must name a .gif file, not {text!r}.")
-  nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
-  blocked = nearest != path and not nearest.is_dir()
-  if blocked or not os.access(nearest, os.W_OK):
-    raise errors.UserError(
-      f"Cannot write {path}: {nearest} is "
-      f"{'not a folder' if blocked else 'read-only'}. Choose another --output."
-    )
-  return path
+  return destinations.check(path, gifs.KIND)
 
 
 def _check_length(match: matches.Match) -> None:

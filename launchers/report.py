@@ -48,7 +48,7 @@ def main(values: flags.FlagValues) -> None:
   from opre.reports import page
   from opre.reports import sections as sections_lib
   from opre.reports import sources
-  from opre.runs import files
+  from opre.runs import destinations
 
   roots = _paths(values.logdir or ["runs"])
   if not roots:
@@ -70,7 +70,7 @@ def main(values: flags.FlagValues) -> None:
         f" {output.suffix}, or be a folder."
       )
     output /= "report.html"
-  files.check_writable(output)
+  destinations.check(output, page.KIND)
 
   plan, sections = sections_lib.plan(found, overlays), []
   with progress_bar.show("Sections", len(plan)) as done:

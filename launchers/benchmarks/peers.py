@@ -8,6 +8,7 @@ import sys
 
 import opre
 from opre.core import errors
+from opre.runs import files
 
 # What our games import. TensorFlow is not among it.
 _GAME = ("dm-env", "dm-tree", "numba", "numpy==1.26.4", "pillow", "pydantic")
@@ -25,7 +26,7 @@ class Peer:
     self.name = name
     self._path = cache.absolute() / name
     self.python = str(self._path / "bin" / "python")
-    # Written last, so an install that was cut short does not count.
+    # Marks the folder as ours, and is empty until an install is complete.
     self._receipt = self._path / "installed.txt"
     self._wanted = "\n".join(REQUIREMENTS[name])
 
@@ -39,12 +40,13 @@ class Peer:
 
   def install(self) -> None:
     """Installs with pip, from wherever the user has pointed pip."""
-    if self._path.exists() and not (self._path / "pyvenv.cfg").exists():
+    if self._path.exists() and not self._receipt.is_file():
       raise errors.UserError(
-        f"{self._path} is not a Python environment, and was left alone. "
+        f"{self._path} was not installed by opre, and was left alone. "
         "Choose another --peers_dir."
       )
     shutil.rmtree(self._path, ignore_errors=True)
+    files.write(self._receipt, "")
     for command in (
       [sys.executable, "-m", "venv", str(self._path)],
       [self.python, "-m", "pip", "install", "-q", *REQUIREMENTS[self.name]],

@@ -8,9 +8,11 @@ from typing import Any
 from opre.launchers.benchmarks import processes
 from opre.launchers.benchmarks import results as results_lib
 from opre.launchers.benchmarks import rows as rows_lib
+from opre.runs import destinations
 from opre.runs import files
 
 JSON, MARKDOWN = "benchmark.json", "benchmark.md"
+KIND = destinations.json_kind("benchmark", "format_version", "machine", "jobs")
 # When other programs use more cores than this, the table says so.
 _BUSY_CORES = 0.2
 

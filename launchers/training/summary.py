@@ -5,8 +5,10 @@ import shlex
 
 from opre import environments
 from opre.agents import table
+from opre.core import labels
 from opre.launchers.training import progress
 from opre.runs import folder as folder_lib
+from opre.runs import records
 
 
 def text(folder: folder_lib.Folder, seconds: float) -> str:
@@ -16,11 +18,16 @@ def text(folder: folder_lib.Folder, seconds: float) -> str:
   if run.evaluation.episodes and run.evaluation.opponents == run.opponents:
     name += ", which it trained against"
   lines = [f"Finished in {progress.duration(seconds)}. Final {name}:"]
-  lines += [
-    f"  member {index}: {progress.score(run, member)} after "
-    f"{progress.steps(member):,} steps"
-    for index, member in enumerate(members)
-  ]
+  for index, member in enumerate(members):
+    last = records.last(member.evaluation) or {"steps": progress.steps(member)}
+    lines.append(
+      f"  member {index}: {progress.score(run, member)} after "
+      f"{last['steps']:,} steps"
+    )
+  label = labels.make(environments.make(run.game, **run.rules).spec)
+  if "label" in last:
+    label = labels.Label(**last["label"] | {"players": []})
+  lines += label.lines()
   game = [] if run.game == "rws" else [f"--game={run.game}"]
   game += [f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()]
   opponents = run.evaluation.opponents

@@ -11,12 +11,13 @@ import pydantic
 
 from opre.analysis import intervals
 from opre.core import errors
+from opre.core import labels
 from opre.core import settings
 
 FILE = "options.json"
 MEAN_P = "mean_p"
 
-_VERSION = 1
+_VERSION = 2
 
 
 @settings.frozen
@@ -98,6 +99,7 @@ class Analysis:
     steps: The steps that it learned from, if known.
     game: The game's name.
     rules: The game's settings.
+    label: The conditions. A file of version 1 has none.
     seed: It fixed the episodes.
     groups: The names of the opponents in each group.
     profiles: Each option and then unforced play, against each group.
@@ -108,6 +110,7 @@ class Analysis:
   steps: int | None
   game: str
   rules: dict[str, Any]
+  label: labels.Label | None = None
   seed: int
   groups: dict[str, list[str]]
   profiles: Annotated[list[Profile], pydantic.Field(min_length=1)]
@@ -136,7 +139,7 @@ def read(folder: str | os.PathLike[str]) -> Analysis:
   path = pathlib.Path(folder) / FILE
   try:
     values = json.loads(path.read_bytes())
-    if values.pop("format_version") == _VERSION:
+    if values.pop("format_version") <= _VERSION:
       return Analysis(**values)
     problem = "has a format that this opre cannot read. Upgrade opre"
   except (AttributeError, KeyError, TypeError, ValueError):

@@ -10,6 +10,7 @@ from opre.core import game
 from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
+from opre.core import world
 
 _MAX_LISTED = 4  # The steps of more players are given as a range.
 _MAX_VALUE = 80
@@ -26,6 +27,7 @@ class Entrant:
     fingerprint: A digest of those weights.
     trained_with: The rules of its training that differ from those played. None
       stands for an argument that the game was not given.
+    sees_world: Whether it reads a global view, as opre 0.1.0 trained it to.
   """
 
   name: str
@@ -33,6 +35,7 @@ class Entrant:
   steps: int | None = None
   fingerprint: str | None = None
   trained_with: dict[str, Any] = dataclasses.field(default_factory=dict)
+  sees_world: bool = False
 
 
 @settings.frozen
@@ -76,10 +79,17 @@ def make(
   return Label(
     game=spec.name,
     rules_version=spec.rules_version,
-    changed_rules=differing(spec.rules, getattr(spec, "stock_rules", {})),
+    changed_rules=differing(spec.rules, spec.stock_rules),
     players=[_entrant(player) for player in players],
     opponents=[_entrant(player) for player in opponents],
   )
+
+
+def sentences(label: Label | Mapping[str, Any] | None) -> str:
+  """Returns a label, or its stored form, as the rest of a paragraph."""
+  if isinstance(label, Mapping):
+    label = Label(**label)
+  return "".join(f" {line}." for line in label.lines()) if label else ""
 
 
 def differing(
@@ -101,13 +111,14 @@ def _entrant(player: policy.Player) -> Entrant:
     steps=info.get("steps"),
     fingerprint=info.get("fingerprint"),
     trained_with=info.get("trained_with", {}),
+    sees_world=info.get(world.SEES, False),
   )
 
 
 def _groups(entrants: Sequence[Entrant]) -> Iterable[str]:
   """Describes at once the neighbours that share a source and a training."""
-  for (source, trained), group in itertools.groupby(
-    entrants, lambda each: (each.source, each.trained_with)
+  for (source, trained, sees_world), group in itertools.groupby(
+    entrants, lambda each: (each.source, each.trained_with, each.sees_world)
   ):
     members = list(group)
     text = members[0].name
@@ -120,6 +131,8 @@ def _groups(entrants: Sequence[Entrant]) -> Iterable[str]:
       text += f", at {min(steps):,} to {max(steps):,} steps"
     elif steps:
       text += f", at {' and '.join(f'{each:,}' for each in steps)} steps"
+    if sees_world:
+      text += ", seeing the WORLD. observations, as opre 0.1.0 trained it"
     yield text + (f", trained with {_rules(trained)}" if trained else "")
 
 

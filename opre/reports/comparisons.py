@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from opre.core import config
+from opre.core import labels
 from opre.core import settings
 from opre.reports import curves
 from opre.reports import sources
@@ -35,7 +36,7 @@ class Group:
 
   @property
   def budget(self) -> int:
-    return max(run.config.num_steps for run in self.runs)
+    return max(map(_budget, self.runs))
 
   def scores(self, key: str) -> curves.Curve | None:
     """Returns the curve of a key of `evaluation.jsonl`. Dots go deeper."""
@@ -76,7 +77,44 @@ def compare(runs: Sequence[sources.Run]) -> list[Comparison]:
     scored = each.evaluation.opponents if each.evaluation.episodes else ""
     rules = _listed(dict(sorted(each.rules.items())))
     kinds[each.game, rules, each.opponents == "self", scored].append(run)
-  return [_comparison(*kind, kinds[kind]) for kind in sorted(kinds)]
+  return [
+    _comparison(*kind, alike)
+    for kind in sorted(kinds)
+    for alike in _scored_alike(kinds[kind])
+  ]
+
+
+def _budget(run: sources.Run) -> int:
+  """Returns `num_steps`, unless the run has gone on past its last batch."""
+  each = run.config
+  batch = each.learner.batch_size * each.learner.unroll_length
+  return run.steps if run.steps >= each.num_steps + batch else each.num_steps
+
+
+def _scored_alike(runs: Sequence[sources.Run]) -> list[list[sources.Run]]:
+  """Parts the runs whose opponents or rules share no more than a name."""
+  alike = collections.defaultdict(list)
+  for run in runs:
+    alike[_conditions(line) if (line := _last_score([run])) else ""].append(run)
+  unscored = alike.pop("", [])
+  first, *others = [alike[key] for key in sorted(alike)] or [[]]
+  return [first + unscored, *others]
+
+
+def _last_score(runs: Sequence[sources.Run]) -> records.Record:
+  return next((lines[-1] for run in runs for lines in run.scores if lines), {})
+
+
+def _conditions(line: records.Record) -> str:
+  """A shipped set is known by its version, and other weights by digest."""
+  versions = line.get("opponents_version") or {}
+  sets = [f"{name} v{version}" for name, version in versions.items()]
+  digests = [
+    each["fingerprint"]
+    for each in _at(line, "label.opponents") or []
+    if each["fingerprint"] and each["source"] not in sets
+  ]
+  return json.dumps([line.get("rules_version"), sets, digests])
 
 
 def _comparison(
@@ -125,6 +163,8 @@ def _comparison(
     else "Members do not meet each other, so each is one independent run. They"
     f" train against {'; '.join(sorted({v['opponents'] for v in values}))}."
   )
+  if label := _last_score(runs).get("label"):
+    description += labels.sentences(label | {"players": []})
   return Comparison(title, game, description, groups, notes)
 
 

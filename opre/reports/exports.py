@@ -11,6 +11,7 @@ from matplotlib import figure as figure_lib
 from matplotlib import transforms
 
 from opre.analysis import spreadsheets
+from opre.runs import destinations
 from opre.runs import files
 
 _LIST = ".figures"  # The names of the files that `save` last wrote.
@@ -68,13 +69,28 @@ def slug(text: str) -> str:
   return re.sub(r"[^a-z0-9_]+", "-", text.lower())[-80:].strip("-")
 
 
+def check(folder: pathlib.Path, names: Iterable[str]) -> None:
+  """Refuses names whose files are there, and did not come from `save`."""
+  listed = _listed(folder)
+  kind = destinations.Kind("set of figures", lambda path: path.name in listed)
+  for name in names:
+    destinations.check(folder / name, kind)
+
+
 def save(folder: pathlib.Path, content: Mapping[str, bytes]) -> None:
   """Writes files, and removes those that the last call wrote and this lacks."""
-  listed = folder / _LIST
-  stale = set(listed.read_text().split()) if listed.exists() else set()
+  check(folder, content)
+  stale = _listed(folder) - content.keys()
+  # Listed first, so that the files of an interrupted call are known as ours.
+  files.write(folder / _LIST, "\n".join([*content, *sorted(stale)]))
   for name, data in content.items():
     files.write(folder / name, data)
   for path in list(folder.glob("*")):
-    if path.name in stale and path.name not in content:
+    if path.name in stale:
       path.unlink()
-  files.write(listed, "\n".join(content))
+  files.write(folder / _LIST, "\n".join(content))
+
+
+def _listed(folder: pathlib.Path) -> set[str]:
+  path = folder / _LIST
+  return set(path.read_text().split()) if path.exists() else set()

@@ -9,6 +9,7 @@ import jinja2
 
 from opre.reports import exports
 from opre.reports import sections as sections_lib
+from opre.runs import destinations
 from opre.runs import files
 
 _TYPES = {
@@ -18,6 +19,9 @@ _TYPES = {
   "gif": "image/gif",
 }
 _MAX_DOWNLOAD = 2**20  # Bytes. The page offers no copy of a larger file.
+_FOOTER = b"Made by opre, an independent implementation of <cite>"
+
+KIND = destinations.Kind("report", lambda path: _FOOTER in path.read_bytes())
 
 
 def figure_folder(path: pathlib.Path) -> pathlib.Path:
@@ -55,6 +59,7 @@ def write(
     data_url=_data_url,
     max_download=_MAX_DOWNLOAD,
   )
+  destinations.check(path, KIND)
   exports.save(figure_folder(path), content)
   files.write(path, html.encode(errors="replace"))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from opre.analysis import option_profiles
 from opre.analysis import results as results_lib
+from opre.core import labels as labels_lib
 from opre.reports import comparisons
 from opre.reports import curve_figures
 from opre.reports import curves
@@ -177,7 +178,7 @@ def _tournament(name: str, results: results_lib.Results) -> Section:
   header = ["Player", "Architecture", payoff, "Nash weight", "Against the Nash"]
   return Section(
     f"Tournament: {name}",
-    f"{description}.",
+    f"{description}.{labels_lib.sentences(summary.source.get('label'))}",
     tournament_figures.draw(results),
     [Table("Ranking", header, rows, folded=len(rows) > 12)],
     notes=summary.notes,
@@ -191,7 +192,8 @@ def _options(name: str, analysis: option_profiles.Analysis) -> Section:
   rows = [[k, ", ".join(names)] for k, names in analysis.groups.items()]
   return Section(
     f"Options: {name}",
-    f"{analysis.player}{trained}, on {analysis.game}.",
+    f"{analysis.player}{trained}, on {analysis.game}."
+    + labels_lib.sentences(analysis.label),
     option_figures.draw(analysis),
     [Table("Opponents", ["Group", "Players"], rows, folded=True)],
   )
@@ -199,7 +201,7 @@ def _options(name: str, analysis: option_profiles.Analysis) -> Section:
 
 def _transfer(found: transfer_tables.Comparison) -> Section:
   run, split = found.settings, found.split
-  notes = []
+  notes = found.notes()
   if set(split.test) & {*split.train, *split.validation}:
     notes.append(
       "The test levels also served for training or for choosing a checkpoint,"

@@ -100,8 +100,15 @@ def load(
     if array.dtype != np.float32 or not np.isfinite(array).all():
       raise errors.UserError(f"{path}: {name} is not finite float32.")
   if spec is not None:
-    _check_fit(path, header, spec)
+    _check_fit(path, header, as_trained(header, spec))
   return Snapshot(header, weights)
+
+
+def as_trained(header: Header, spec: game.GameSpec) -> game.GameSpec:
+  """Returns `spec`, or its exposed form if the weights read a global view."""
+  if spec.exposed and header.interface == interface(spec.exposed):
+    return spec.exposed
+  return spec
 
 
 def trained_with(header: Header, spec: game.GameSpec) -> dict[str, Any]:
@@ -128,7 +135,7 @@ def _check_fit(
   if shifted := [
     f"game.{name}={value}"
     for name, value in trained_with(header, spec).items()
-    if name in getattr(spec, "input_rules", ())
+    if name in spec.input_rules
   ]:
     raise errors.UserError(
       f"{path} was trained with {', '.join(shifted)}, and would misread what "

@@ -190,6 +190,17 @@ class AgentsTest(_Case):
       member.step()
     self.assertEqual(self.files.checkpoint.read_bytes(), saved)
 
+  def test_without_a_checkpoint_it_resumes_from_the_last_snapshot(self):
+    stored = folder_lib.Folder(_TESTS / "fixtures/run_v1_released")
+    run, last = stored.config(), checkpoints.newest(stored.member(0))
+    snapshots.save(self.files.snapshot(last.header.steps), last)
+    spec = environments.make(run.game, **run.rules).spec
+    member = member_lib.Member(run, spec, self.folder, 0, queues.InMemory())
+    self.addCleanup(member.close)
+    resumed = member._learner.snapshot()
+    self.assertEqual(resumed.header.steps, last.header.steps)
+    np.testing.assert_equal(resumed.weights, last.weights)
+
   def test_a_version_1_checkpoint_resumes_with_its_optimiser(self):
     stored = folder_lib.Folder(_TESTS / "fixtures/run_v1")
     state, run = checkpoints.load(stored.member(0)), stored.config()

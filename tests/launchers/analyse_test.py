@@ -212,7 +212,7 @@ class AnalyseTest(parameterized.TestCase):
   @parameterized.parameters(
     ("{", "damaged"),
     ('{"format_version": 1}', "damaged"),
-    ('{"format_version": 2}', "Upgrade"),
+    ('{"format_version": 3}', "Upgrade"),
   )
   def test_refuses_other_files(self, text, message):
     (self.root / option_profiles.FILE).write_text(text)

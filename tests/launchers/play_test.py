@@ -161,7 +161,7 @@ class PlayTest(parameterized.TestCase):
   @parameterized.parameters(
     ([], "needs a terminal"),
     (["--output=a.mp4"], "must name a .gif"),
-    (["--output=file/a.gif"], "file is not a folder"),
+    (["--output=file/a.gif"], "Not a directory"),
     (["--output=a.gif", "--player=nobody"], "Unknown rws player"),
     (["--output=a.gif", "--set=game.max_steps=99999"], "holds at most"),
     (["--speed=nan"], "--speed must be"),

@@ -57,7 +57,7 @@ class PeersTest(absltest.TestCase):
       self.assertFalse(peers.Peer(self.folder, "dmlab2d").is_installed)
 
   def test_a_users_folder_of_the_same_name_is_kept(self):
-    notes = self.folder / "dmlab2d" / "notes.txt"
+    notes = self.folder / "dmlab2d" / "pyvenv.cfg"
     notes.parent.mkdir()
     notes.touch()
     with self.assertRaisesRegex(errors.UserError, "--peers_dir"):
