@@ -1,8 +1,7 @@
 """Finds a square table of numbers, and its players' names, in a CSV file."""
 
 import collections
-from collections.abc import Sequence
-import os
+from collections.abc import Callable
 from typing import NamedTuple
 import unicodedata
 
@@ -12,10 +11,11 @@ from opre.analysis import spreadsheets
 from opre.core import errors
 
 MAX_PLAYERS = 1000
+MAX_OTHER_ROWS = 100  # Titles and notes.
+TOTALS = {"total", "sum", "mean", "average", "avg", "grand total"}
+NO_NAME_ABOVE = "this cell has no name above it. Look for an extra separator."
 
-_MAX_OTHER_ROWS = 100  # Titles and notes.
 _BLANKS = {"", "-", "--", "–", "—", "−", "x", "×", "na", "n/a", "#n/a", "nan"}
-_TOTALS = {"total", "sum", "mean", "average", "avg", "grand total"}
 _MAX_VALUE = 1e100  # Squares and sums stay finite.
 
 _Row = spreadsheets.Row
@@ -29,36 +29,46 @@ class Grid(NamedTuple):
     names: The players'; "1", "2" and so on if the file has none.
     values: [N, N], with NaN in blank cells.
     sheet: The file.
-    rows: Each player's row in it.
-    columns: Each player's column in it.
+    place: Returns the row and column in it of player i against player j.
+    is_tally: Whether the values are payoffs worked out from wins and losses.
   """
 
   names: tuple[str, ...]
   values: np.ndarray
   sheet: spreadsheets.Sheet
-  rows: Sequence[spreadsheets.Row]
-  columns: Sequence[int]
+  place: Callable[[int, int], tuple[spreadsheets.Row, int]]
+  is_tally: bool = False
 
   def error(self, i: int, j: int, problem: str) -> errors.UserError:
     """Returns an error that names the cell of player i against player j."""
     pair = f"{self.names[i]!r:.40} against {self.names[j]!r:.40}"
-    return self.sheet.error(self.rows[i], self.columns[j], f"{pair} {problem}")
+    return self.sheet.error(*self.place(i, j), f"{pair} {problem}")
 
 
-def read(path: str | os.PathLike[str]) -> Grid:
-  """Reads a table with names on both sides, on one, or on neither."""
-  most = MAX_PLAYERS + _MAX_OTHER_ROWS
-  sheet = spreadsheets.read(path, max_rows=most + 1)
+def find(sheet: _Sheet) -> Grid:
+  """Reads a table with names on both sides, on one, or on neither.
+
+  Its diagonal may be blank, and so may one whole half. No other cell may.
+  """
+  most = MAX_PLAYERS + MAX_OTHER_ROWS
   if max([len(sheet.rows), *(len(row.cells) for row in sheet.rows)]) > most:
-    raise _too_large(sheet)
+    raise too_large(sheet)
   names, rows, columns = _by_names(sheet) or _by_position(sheet)
   if len(names) > MAX_PLAYERS:
-    raise _too_large(sheet)
-  if _key(names[-1]) in _TOTALS:
+    raise too_large(sheet)
+  if key(names[-1]) in TOTALS:
     problem = f"{names[-1]!r} could be a player or not. Rename or delete it."
-    raise sheet.error(rows[-1], _start(rows[-1]), problem)
-  values = np.array([[_value(sheet, row, j) for j in columns] for row in rows])
-  return Grid(tuple(names), values, sheet, rows, columns)
+    raise sheet.error(rows[-1], start(rows[-1]), problem)
+  values = np.array([[value(sheet, row, j) for j in columns] for row in rows])
+  grid = Grid(tuple(names), values, sheet, lambda i, j: (rows[i], columns[j]))
+  blank = np.isnan(values)
+  np.fill_diagonal(blank, False)
+  lower = np.tri(len(blank), k=-1, dtype=bool)
+  is_half = (blank == lower).all() or (blank == lower.T).all()
+  if blank.any() and not (is_half and len(blank) > 2):
+    i, j = np.argwhere(blank)[0]
+    raise grid.error(i, j, "has no value. Put a number there.")
+  return grid
 
 
 _Layout = tuple[list[str], list[_Row], list[int]]
@@ -66,10 +76,10 @@ _Layout = tuple[list[str], list[_Row], list[int]]
 
 def _by_names(sheet: _Sheet) -> _Layout | None:
   """Reads the layout from a header that names what the rows below it name."""
-  starts = [_start(row) for row in sheet.rows]
-  labels = [_key(r.text(j)) for r, j in zip(sheet.rows, starts, strict=True)]
-  for top, header in enumerate(sheet.rows[:_MAX_OTHER_ROWS]):
-    keys = {_key(header.text(j)) for j in range(len(header.cells))} - {""}
+  starts = [start(row) for row in sheet.rows]
+  labels = [key(r.text(j)) for r, j in zip(sheet.rows, starts, strict=True)]
+  for top, header in enumerate(sheet.rows[:MAX_OTHER_ROWS]):
+    keys = {key(header.text(j)) for j in range(len(header.cells))} - {""}
     below = [i for i in range(top + 1, len(labels)) if labels[i] in keys]
     is_lone_player = len(labels) == 2 and len(below) == 1
     if len(keys & set(labels[top + 1 :])) < max(
@@ -91,7 +101,7 @@ def _is_header(sheet: _Sheet, row: _Row, rows: list[_Row], side: int) -> bool:
   """Tells a header, even of numbered players, from a row of payoffs."""
   names = [row.text(j) for j in range(side + 1, len(row.cells))]
   if not all(
-    _key(name) in _BLANKS or spreadsheets.is_number(name) for name in names
+    key(name) in _BLANKS or spreadsheets.is_number(name) for name in names
   ):
     return True
   labels = [each.text(side) for each in rows]
@@ -122,8 +132,8 @@ def _matched(
   width = max(len(row.cells) for row in rows)
   labels = [row.text(side) for row in rows]
   # R, and tables aligned with spaces, have no corner cell.
-  after_corner = {_key(header.text(j)) for j in range(side + 1, width + 1)}
-  shift = int(_key(header.text(side)) in set(map(_key, labels)) - after_corner)
+  after_corner = {key(header.text(j)) for j in range(side + 1, width + 1)}
+  shift = int(key(header.text(side)) in set(map(key, labels)) - after_corner)
   titles = {
     j: header.text(j - shift)
     for j in range(side + 1, max(width, len(header.cells) + shift))
@@ -131,15 +141,15 @@ def _matched(
   _check_names(sheet, [(row, side) for row in rows])
   _check_names(sheet, [(header, j - shift) for j in titles if titles[j]])
   # Names match exactly if they can, and else whatever their case and spacing.
-  key = _key if len(set(map(_key, labels))) == len(labels) else str
-  unused = {key(title): j for j, title in titles.items() if title}
+  form = key if len(set(map(key, labels))) == len(labels) else str
+  unused = {form(title): j for j, title in titles.items() if title}
   names, kept, columns = [], [], []
   for row, name in zip(rows, labels, strict=True):
-    if key(name) in unused:
+    if form(name) in unused:
       names.append(name)
       kept.append(row)
-      columns.append(unused.pop(key(name)))
-    elif _key(name) not in _TOTALS:
+      columns.append(unused.pop(form(name)))
+    elif key(name) not in TOTALS:
       raise sheet.error(
         row,
         side,
@@ -147,15 +157,14 @@ def _matched(
       )
   for j in sorted(titles.keys() - set(columns)):
     has_numbers = any(spreadsheets.is_number(row.text(j)) for row in kept)
-    if titles[j] and has_numbers and _key(titles[j]) not in _TOTALS:
+    if titles[j] and has_numbers and key(titles[j]) not in TOTALS:
       problem = (
         f"no row is named {titles[j]!r:.40}. Add it or delete its column."
       )
       raise sheet.error(header, j - shift, problem)
     for row in kept:
       if row.text(j) and not titles[j]:
-        problem = "this cell has no name above it. Look for an extra separator."
-        raise sheet.error(row, j, problem)
+        raise sheet.error(row, j, NO_NAME_ABOVE)
   if not names:
     raise _no_table(sheet)
   return names, kept, columns
@@ -167,16 +176,16 @@ def _by_position(sheet: _Sheet) -> _Layout:
   rows = [row for row in sheet.rows if _is_data(row, 0, width)]
   while len(rows) > 1 and _is_setting(rows[0]):
     del rows[0]
-  if not rows:
+  if len(rows) < 2:
     raise _no_table(sheet)
-  side = min(map(_start, rows))
+  side = min(map(start, rows))
   labels = [row.text(side) for row in rows]
   end = max(len(row.cells) for row in rows)
   # A row or column too many that only counts the others is pandas' numbering.
   extra = end - side - len(rows)
   if extra == -1 and _counts_up(rows[0].cells[side:]):
     rows, labels = rows[1:], labels[1:]
-  has_labels = 2 * sum(map(_is_name, labels)) > len(rows)
+  has_labels = 2 * sum(map(is_name, labels)) > len(rows)
   has_labels |= extra == 1 and _counts_up(labels)
   first = side + has_labels
   if end - first != len(rows):
@@ -191,7 +200,7 @@ def _by_position(sheet: _Sheet) -> _Layout:
     )
   places = [(row, side) for row in rows] if has_labels else []
   above = [row for row in sheet.rows if row.number < rows[0].number]
-  if above and len(rows) > 1 and not _is_setting(above[-1]):
+  if above and not _is_setting(above[-1]):
     header = above[-1]
     filled = [j for j in range(len(header.cells)) if header.text(j)]
     if len(filled) - len(rows) in (0, 1):
@@ -204,13 +213,13 @@ def _by_position(sheet: _Sheet) -> _Layout:
   return names or numbers, rows, list(range(first, end))
 
 
-def _value(sheet: _Sheet, row: _Row, column: int) -> float:
+def value(sheet: _Sheet, row: _Row, column: int) -> float:
   if row.text(column).lower() in _BLANKS:
     return np.nan
-  value = sheet.number(row, column)
-  if abs(value) > _MAX_VALUE:
+  number = sheet.number(row, column)
+  if abs(number) > _MAX_VALUE:
     raise sheet.error(row, column, f"over {_MAX_VALUE:g}. Rescale the table.")
-  return value
+  return number
 
 
 def _check_names(sheet: _Sheet, places: list[tuple[_Row, int]]) -> None:
@@ -227,14 +236,14 @@ def _is_data(row: _Row, first: int, width: int) -> bool:
   """Tells a row of a table that is `width` wide from a title or a note."""
   cells = [cell for cell in row.cells[first:][:100] if cell.strip()]
   numbers = sum(map(spreadsheets.is_number, cells))
-  if numbers and not _is_name(row.text(_start(row))):
+  if numbers and not is_name(row.text(start(row))):
     return True
   return numbers >= max(1, min(width - 1, 2))
 
 
 def _is_setting(row: _Row) -> bool:
   """Recognises a title such as "Episodes,100"."""
-  return len(row.cells) == 2 and _is_name(row.text(0)) and _count(row) == 1
+  return len(row.cells) == 2 and is_name(row.text(0)) and _count(row) == 1
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -246,26 +255,27 @@ def _count(row: _Row) -> int:
   return sum(map(spreadsheets.is_number, row.cells[:100]))
 
 
-def _start(row: _Row) -> int:
+def start(row: _Row) -> int:
   return next(j for j, cell in enumerate(row.cells) if cell.strip())
 
 
-def _is_name(text: str) -> bool:
-  return _key(text) not in _BLANKS and not spreadsheets.is_number(text)
+def is_name(text: str) -> bool:
+  return key(text) not in _BLANKS and not spreadsheets.is_number(text)
 
 
-def _key(name: str) -> str:
+def key(name: str) -> str:
   return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _no_table(sheet: _Sheet) -> errors.UserError:
   return errors.UserError(
     f"{sheet.path} holds no table of numbers. It needs a row and a column for"
-    " each player, separated by commas, semicolons, tabs, bars or spaces."
+    " each player, or a line for each pair, with cells separated by commas,"
+    " semicolons, tabs, bars or spaces."
   )
 
 
-def _too_large(sheet: _Sheet) -> errors.UserError:
+def too_large(sheet: _Sheet) -> errors.UserError:
   return errors.UserError(
     f"{sheet.path} is over the limit of {MAX_PLAYERS:,} players. Drop some."
   )

@@ -190,11 +190,20 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
       if separator == "," and (row[0][:1] == "\t" or row[-1][-1:] == "\t"):
         continue  # Tabs round blank cells, and so the comma is a decimal mark.
       first, *rest = (cell.strip() for cell in row[:50])
+      if separator == " " and any(map(_is_unsplit, (first, *rest))):
+        continue  # The spaces are inside names, or follow another separator.
       numbers = sum(map(is_number, rest))
-      words = sum(len(cell) > 1 for cell in rest if not is_number(cell))
+      cells = rest if is_number(first) else rest[1:]  # A pair has two names.
+      words = sum(len(cell) > 1 for cell in cells if not is_number(cell))
       score += max(0, 2 * (is_number(first) + numbers) - 3 * words)
-      revealed += numbers
+      revealed += is_number(first) + numbers
   return score, revealed
+
+
+def _is_unsplit(cell: str) -> bool:
+  return cell.endswith(",") or (
+    any(mark in cell for mark in ",;") and not is_number(cell)
+  )
 
 
 def _decimal_mark(rows: list[Row], separator: str) -> str | None:

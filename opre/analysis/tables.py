@@ -3,18 +3,17 @@
 from collections.abc import Mapping, Sequence
 import dataclasses
 import os
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from opre.analysis import grids
+from opre.analysis import pairs
 from opre.analysis import spreadsheets
+from opre.analysis import wins
 from opre.core import errors
 
-Kind = Literal["auto", "payoffs", "win_rates"]
-
-# How far from 1 the win rates of two players may typically sum, through noise.
-_SLACK = 0.1
+Kind = wins.Kind
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,32 +51,32 @@ def read(
   path: str | os.PathLike[str],
   kind: Kind = "auto",
   standard_errors: str | os.PathLike[str] | None = None,
+  out_of: float | None = None,
 ) -> Table:
-  """Reads a table of payoffs or win rates from anywhere.
+  """Reads a table of payoffs or wins, square or with one pair a line.
 
   A player named `group/member` belongs to that group, which serves as both its
   population and its architecture.
 
   Args:
     path: A CSV file.
-    kind: What its numbers are. Win rates W become the payoffs W - W.T.
+    kind: What its numbers are. Wins W out of T become (W - W.T) / T.
     standard_errors: A CSV file with those of the payoffs. Without it, they are
       estimated from how far the table is from antisymmetric.
+    out_of: T, if the table does not show it.
   """
-  grid = grids.read(path)
-  is_triangle = _is_triangle(grid)
-  whole = _whole_of_win_rates(grid, kind, is_triangle)
-  values, notes = grid.values, []
-  if whole:
-    values = 2 * values / whole - 1
-    np.fill_diagonal(values, 0)
+  grid = _grid(path)
+  values, read_as = _on_one_scale(grid, kind, out_of)
+  notes = []
+  if read_as:
     notes.append(
-      "Read as win rates: a payoff is the row's win rate minus the column's,"
-      " from -1 to 1."
+      f"Read as {read_as}: a payoff is the row's share of wins minus the"
+      " column's, from -1 to 1."
     )
-  if is_triangle:
+  twice = np.triu(~np.isnan(values + values.T), 1)
+  if (np.isnan(values) != np.isnan(values.T)).any():
     values = np.where(np.isnan(values), -values.T, values)
-    notes.append("Half of the table is blank, and was filled in from the rest.")
+    notes.append("Where only one half of the table is given, it was mirrored.")
   values = np.nan_to_num(values)
   payoffs, moved = (values - values.T) / 2, (values + values.T) / 2
   moved[np.abs(moved) < 1e-12 * np.abs(values).max()] = 0
@@ -87,11 +86,17 @@ def read(
       f" (root mean square {_rms(moved):.3g}; that of the payoffs is"
       f" {_rms(payoffs):.3g})."
     )
-  if not whole and _rms(moved) > _rms(payoffs):
-    notes.append("That is more than what remains: is the game zero-sum?")
+  # Draws explain wins that fall short of their total, but not an excess.
+  if _rms(np.maximum(moved, 0) if read_as else moved) > _rms(payoffs):
+    notes.append(
+      "That is more than what remains, so the table is not zero-sum, or is"
+      " mostly noise. The results below do not describe it."
+    )
   # The two measurements of a pair differ by as much noise as their mean has.
   # What all pairs share, such as a seat's advantage or draws, is not noise.
-  noise = moved[np.triu_indices(len(moved), 1)]
+  noise = moved[twice]
+  if read_as and moved.max() <= 0:  # Draws alone would explain it.
+    noise = noise[:0]
   spread = None
   if standard_errors is not None:
     spread = _standard_errors(standard_errors, grid.names)
@@ -111,68 +116,53 @@ def read(
     populations=groups,
     notes=tuple(notes),
     asymmetry=float(np.abs(moved).max()),
-    source={"file": str(path)},
+    source={"file": str(path), "read_as": read_as or "payoffs"},
   )
 
 
-def _is_triangle(grid: grids.Grid) -> bool:
-  """Returns whether one half is blank. Any other gap is refused."""
-  blank = np.isnan(grid.values)
-  np.fill_diagonal(blank, False)
-  lower = np.tri(len(blank), k=-1, dtype=bool)
-  if len(blank) > 2 and ((blank == lower).all() or (blank == lower.T).all()):
-    return True
-  if blank.any():
-    i, j = np.argwhere(blank)[0]
-    raise grid.error(i, j, "has no value. Put a number there.")
-  return False
+def _grid(path: str | os.PathLike[str]) -> grids.Grid:
+  sheet = spreadsheets.read(path, max_rows=pairs.MAX_ROWS + 1)
+  return pairs.find(sheet) or grids.find(sheet)
 
 
-def _whole_of_win_rates(grid: grids.Grid, kind: Kind, is_triangle: bool) -> int:
-  """Returns 1 for win rates, 100 for percentages, and 0 for payoffs."""
-  values = np.nan_to_num(grid.values)
+def _on_one_scale(
+  grid: grids.Grid, kind: Kind, out_of: float | None
+) -> tuple[np.ndarray, str | None]:
+  """Returns the values as payoffs and, if they were wins, what kind of wins."""
+  if out_of is not None:
+    if kind in ("payoffs", "counts"):
+      raise errors.UserError(
+        f"--out_of does nothing with --kind={kind}. Leave one out."
+      )
+    if not 0 < out_of < np.inf:
+      raise errors.UserError(f"--out_of must be above 0, not {out_of:g}.")
+    kind = "win_rates"
+  if grid.is_tally:
+    if kind not in ("auto", "counts"):
+      raise errors.UserError(
+        f"{grid.sheet.path} says how many games each pair played. Leave out"
+        " --kind and --out_of."
+      )
+    return grid.values, "each pair's tally of games"
+  if (whole := wins.total(grid, kind, out_of)) is None:
+    return grid.values, None
+  values = 2 * grid.values / whole - 1
   np.fill_diagonal(values, 0)
-  if kind == "payoffs" or (kind == "auto" and values.min() < 0):
-    return 0
-  if kind == "auto" and not values.any():
-    return 0
-  whole = 1 if values.max() <= 1 else 100
-  sums = (values + values.T) / whole
-  if kind == "win_rates":
-    wrong = np.argwhere((values < 0) | (values > whole))
-    if len(wrong):
-      i, j = wrong[0]
-      raise grid.error(i, j, "is not a win rate. Try --kind=payoffs.")
-    return whole
-  pairs = np.triu_indices(len(sums), 1)
-  typical = np.median(sums[pairs])
-  # Draws lower the sums. Only with fractions is that the likely reason.
-  lowest = 0 if whole == 1 else 1 - _SLACK
-  if is_triangle or values.max() > whole or not lowest <= typical <= 1 + _SLACK:
-    worst = np.argmax(np.abs(sums[pairs] - 1))
-    i, j = pairs[0][worst], pairs[1][worst]
-    raise grid.error(
-      i,
-      j,
-      f"and its mirror image sum to {values[i, j] + values[j, i]:g}, and no"
-      " entry is negative. Say what the numbers are, with --kind=payoffs or"
-      " --kind=win_rates.",
-    )
-  return whole
+  if kind == "counts":
+    return values, "counts of wins"
+  return values, f"win rates out of {whole:g}"
 
 
 def _standard_errors(
   path: str | os.PathLike[str], names: Sequence[str]
 ) -> np.ndarray:
-  grid = grids.read(path)
+  grid = _grid(path)
   if different := set(names) ^ set(grid.names):
     raise errors.UserError(
       f"{path} must name the same players as the payoffs, but only one of the"
       f" two has {min(different)!r:.40}."
     )
-  values = grid.values
-  if _is_triangle(grid):
-    values = np.where(np.isnan(values), values.T, values)
+  values = np.where(np.isnan(grid.values), grid.values.T, grid.values)
   np.fill_diagonal(values, 0)
   if values.min() < 0:
     i, j = np.argwhere(values < 0)[0]

@@ -35,6 +35,7 @@ class TablesTest(parameterized.TestCase):
     ("bom_and_crlf", _CLEAN.replace("\n", "\r\n").encode("utf-8-sig")),
     ("utf_16", _CLEAN.encode("utf-16")),
     ("titles", "Results, of 3 runs\nEpisodes,100\n\n" + _CLEAN + "By me\n"),
+    ("title_like_a_header", "Payoffs,final,May\n" + _CLEAN),
     ("title_is_a_name", "a\n" + _CLEAN),
     ("blank_lines", _CLEAN.replace("\n", "\n\n,,,\n")),
     ("blank_diagonal", _CLEAN.replace(",0", ",")),
@@ -87,7 +88,9 @@ class TablesTest(parameterized.TestCase):
     ".5,.75,.2\n.25,.5,.6\n.8,.4,.5",
     ",75,20\n25,,60\n80,40,",
     "-;75%;20%\n25%;-;60%\n80%;40%;-",
-    "0,.5,.1\n0,0,.3\n.7,.1,0",  # With draws.
+    "10,15,4\n5,10,12\n16,8,10",
+    ",30,8\n10,,24\n32,16,",
+    "a,b,15\nb,a,5\na,c,4\nc,a,16\nb,c,12\nc,b,8",
   )
   def test_win_rates(self, content):
     table = tables.read(self.save(content))
@@ -100,9 +103,55 @@ class TablesTest(parameterized.TestCase):
     with self.assertRaisesRegex(errors.UserError, "cell B1.*--kind"):
       tables.read(path)
     self.assertEqual(tables.read(path, "payoffs").payoffs[0, 1], 10)
-    self.assertAlmostEqual(tables.read(path, "win_rates").payoffs[0, 1], 0.2)
+    self.assertEqual(tables.read(path, "counts").payoffs[0, 1], 0.5)
+    self.assertAlmostEqual(tables.read(path, out_of=100).payoffs[0, 1], 0.2)
+    with self.assertRaisesRegex(errors.UserError, "--out_of"):
+      tables.read(path, "win_rates")
+    with self.assertRaisesRegex(errors.UserError, "cell B1.*out of 20"):
+      tables.read(path, out_of=20)
     with self.assertRaisesRegex(errors.UserError, "cell C2.*not a win rate"):
       tables.read(self.save(_CLEAN), "win_rates")
+
+  @parameterized.product(
+    kind=["auto", "win_rates", "counts"],
+    content=[
+      ",p,q,r\np,5,9,3\nq,1,5,6\nr,7,4,5",
+      "5,9\n1,5",
+      "48,86.4\n9.6,48",
+    ],
+  )
+  def test_nine_wins_to_one(self, kind, content):
+    table = tables.read(self.save(content), kind)
+    self.assertAlmostEqual(table.payoffs[0, 1], 0.8)
+
+  @parameterized.parameters(
+    ("0,.5,.1\n0,0,.3\n.7,.1,0", {"kind": "win_rates"}),
+    ("0,50,10\n0,0,30\n70,10,0", {"out_of": 100}),
+    ("0,5,1\n0,0,3\n7,1,0", {"out_of": 10}),
+    (",p,q,r\np,,15,4\nq,,,12\nr,,,", {"out_of": 20}),
+    ("0,3,20\n1,0,6\n80,4,0", {"kind": "counts"}),
+  )
+  def test_wins_that_show_no_total(self, content, told):
+    with self.assertRaisesRegex(errors.UserError, "no common total"):
+      tables.read(self.save(content))
+    table = tables.read(self.save(content), **told)
+    np.testing.assert_allclose(
+      table.payoffs[np.triu_indices(3, 1)], [0.5, -0.6, 0.2]
+    )
+    self.assertNotIn("zero-sum", " ".join(table.notes))
+    self.assertIsNone(table.standard_errors)  # Draws are not noise.
+
+  @parameterized.parameters(
+    ",p,q,r\np,.5,.1,.9\nq,.1,.5,.2\nr,.9,.2,.5",
+    ",p,q,r\np,.5,.1,.5\nq,.1,.5,.9\nr,.5,.9,.5",
+    ".5,.9,.9\n.9,.5,.9\n.9,.9,.5",
+    ".6,0\n1,.2",  # The prisoner's dilemma.
+  )
+  def test_a_table_far_from_constant_sum_is_refused_or_flagged(self, content):
+    with self.assertRaisesRegex(errors.UserError, "may not be zero-sum"):
+      tables.read(self.save(content))
+    table = tables.read(self.save(content), "payoffs")
+    self.assertIn("is not zero-sum", " ".join(table.notes))
 
   def test_noise_is_removed_and_reported(self):
     table = tables.read(self.save(_CLEAN.replace("-3", "-3.5")))
