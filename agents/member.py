@@ -56,7 +56,7 @@ class Member:
     )
     if state:
       if not self._files.checkpoint.exists():  # A snapshot has no optimiser.
-        state = self._learner.save() | state
+        state = {**self._learner.save(), **state}
       try:
         self._learner.restore(state)
       except errors.UserError as error:

@@ -163,8 +163,8 @@ def _comparison(
     else "Members do not meet each other, so each is one independent run. They"
     f" train against {'; '.join(sorted({v['opponents'] for v in values}))}."
   )
-  if label := _last_score(runs).get("label"):
-    description += labels.sentences(label | {"players": []})
+  if stored := _last_score(runs).get("label"):
+    description += labels.sentences(stored | {"players": []})
   return Comparison(title, game, description, groups, notes)
 
 

@@ -59,6 +59,7 @@ class PopulationTest(absltest.TestCase):
       self.assertRegex(
         line,
         r"^(Training opre on rws|No validation set|\S+ of 20.0k steps \| |"
+        r"Game: rws rules v1, |Opponents: 6 players of validation v1, |"
         r"Finished in|  member \d: |Metrics, |Next |  opre |  tensorboard )"
         r"[ -~]*$",
       )
