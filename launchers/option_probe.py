@@ -20,6 +20,7 @@ from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
+from opre.core import world
 from opre.environments import grid_games
 from opre.environments import rendering
 from opre.environments import rules
@@ -211,6 +212,7 @@ def _q(
 ) -> np.ndarray | None:
   """Returns seat 0's q [T, K], computed after play as the learner would."""
   q = getattr(getattr(player.policy, "forward", player.policy), "q", None)
+  frames = [world.as_seen_by(player, frame) for frame in frames]
   others = slice(1, None) if frames[0].concealed is None else slice(1)
   hidden = [frame.concealed or frame.observation for frame in frames]
   concealed = {

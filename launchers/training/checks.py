@@ -12,27 +12,36 @@ from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import settings
+from opre.core import world
 from opre.launchers.backends import ray_cluster
 from opre.launchers.backends import supervisor
 from opre.launchers.training import graph
 from opre.launchers.training import memory
 from opre.play import unrolls
+from opre.runs import folder as folder_lib
+from opre.runs import snapshots
 
 
 def prepare(
-  run: config.Run, say: Callable[[str], None] = print
+  run: config.Run,
+  say: Callable[[str], None] = print,
+  folder: folder_lib.Folder | None = None,
 ) -> tuple[config.Run, game_lib.Game]:
   """Checks a run, and fits it to this machine and game.
 
   Args:
     run: What the user asked for.
     say: Is told of each change.
+    folder: Where it trains. A run that is stored there keeps its inputs.
 
   Returns:
     The run as it will be stored, and its game.
   """
   agent = table.get(run.agent)
   game = environments.make(run.game, **run.rules)
+  if folder and _has_seen_world(folder, game.spec):
+    say("This run's policies see the WORLD. observations, as they always have.")
+    game = world.exposed(game)
   spec = game.spec
   network = architecture.Architecture(spec, run.network, agent.heads)
   unrolls.pay(spec, run.acting.pseudo_rewards, run.population_size)
@@ -74,6 +83,14 @@ def check_python() -> None:
       "Training needs TensorFlow 2.15, which is not installed. Install opre "
       "with its dependencies: in a checkout, `uv run --locked` does."
     )
+
+
+def _has_seen_world(folder: folder_lib.Folder, spec: game_lib.GameSpec) -> bool:
+  member = folder.member(0)
+  if not spec.exposed or not (steps := member.snapshot_steps()):
+    return False
+  header = snapshots.load(member.snapshot(steps[0])).header
+  return snapshots.as_trained(header, spec) is not spec
 
 
 def _check_back_end(run: config.Run) -> None:

@@ -64,7 +64,7 @@ def train(run: config.Run, folder: folder_lib.Folder) -> None:
     SystemExit: INT, TERM or HUP arrived. The run has saved and said so.
   """
   output = console()
-  run, game = checks.prepare(run, output.print)
+  run, game = checks.prepare(run, output.print, folder)
   folder.check(run)
   saved = _saved_steps(folder) if folder.exists() else None
   has_learned = run_inputs.steps_trained(folder)
