@@ -165,11 +165,14 @@ class Agent(Actor, acme.VariableSource):
     )
     adder = Adder(run.learner, environment.concealed, self._batches.append)
     super().__init__(spec, run, self.learner, adder)
+    self._revision = self.learner.revision
 
   def update(self, wait: bool = False) -> None:
     while self._batches:
       self.learner.step()
-    super().update()  # The learner may also have been restored.
+    if self._revision != self.learner.revision:  # Fetching is slow.
+      self._revision = self.learner.revision
+      super().update()
 
   def get_variables(self, names: Sequence[str]) -> list[Any]:
     return self.learner.get_variables(names)

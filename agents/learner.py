@@ -39,7 +39,7 @@ class Learner(acme.Learner):
   """Updates one member's network from batches of unrolls.
 
   `get_variables` knows two names: `network`, the weights by name, and `counts`,
-  the steps and updates so far.
+  the steps and updates so far. `revision` rises with each step and restore.
   """
 
   def __init__(
@@ -98,6 +98,7 @@ class Learner(acme.Learner):
       lambda: [*map(tf.identity, self.variables.values())]
     )
     self._names: list[str] = []
+    self.revision = 0
 
   def step(self) -> None:
     unroll = next(self._iterator)
@@ -130,6 +131,7 @@ class Learner(acme.Learner):
     results |= diagnostics.explained(beliefs, acted)
     results |= diagnostics.episodes(unroll, self._spec)
     self._counter.increment(steps=int(acted.sum()), updates=1)
+    self.revision += 1
     self._logger.write(results | self.counts())
 
   def _backpropagate(
@@ -227,6 +229,7 @@ class Learner(acme.Learner):
         raise errors.UserError(f"it has no {name} of shape {variable.shape}")
     for name, variable in variables.items():
       variable.assign(state[name])
+    self.revision += 1
     self._counter.increment(
       **{name: int(state[name]) - n for name, n in self.counts().items()}
     )
