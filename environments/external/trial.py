@@ -46,7 +46,8 @@ def check(make: _Make) -> None:
 
 def _trace(make: _Make, num_games: int) -> tuple[list[bytes], bytes]:
   """Returns all that the first copy reported, and the global random state."""
-  reported, states = [], []
+  reported: list[bytes] = []
+  states = []
   with contextlib.closing(make(num_games)) as batch:
     for _ in range(_EPISODES):
       reported += map(_first_game, _episode(batch))
