@@ -42,10 +42,7 @@ def final_snapshots(
     if not later:
       return None
     if later[0] >= run.num_steps + batch:
-      raise errors.UserError(
-        f"{folder.path} has trained past {run.num_steps:,} steps, and has no "
-        f"snapshot there. Pass --num_steps={later[0]}, or another --logdir."
-      )
+      raise _trained_past(run, folder)
     paths.append(member.snapshot(later[0]))
   folder.config()  # Without it, nothing says how they were trained.
   return paths
@@ -63,6 +60,15 @@ def train(
   if not (paths := final_snapshots(run, folder)):
     raise errors.RunError(f"{folder.path} ended without its last snapshots.")
   return paths
+
+
+def _trained_past(
+  run: config.Run, folder: folder_lib.Folder
+) -> errors.UserError:
+  return errors.UserError(
+    f"{folder.path} has trained past {run.num_steps:,} steps, and did not end "
+    f"there. Pass --num_steps={folder.config().num_steps}, or another --logdir."
+  )
 
 
 def _lacks_evaluation(run: config.Run, folder: folder_lib.Folder) -> bool:
@@ -97,7 +103,12 @@ class ScoredRun:
     folder = folder_lib.Folder(self.path)
     folder.check(self.run)
     run_inputs.check(folder, {"training": self.training})
-    final_snapshots(self.run, folder)
+    # A snapshot on the way to a later end has not had its cooldown.
+    is_unscored = (
+      final_snapshots(self.run, folder) and not self._file().exists()
+    )
+    if is_unscored and folder.config().num_steps > self.run.num_steps:
+      raise _trained_past(self.run, folder)
     self.score()
 
   def is_finished(self) -> bool:

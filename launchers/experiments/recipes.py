@@ -83,9 +83,12 @@ class Recipe:
     return None if verdict.stale else stored
 
   def is_unchecked(self) -> bool:
-    """Whether it, or a job that it needs, was kept without fingerprints."""
-    return self._kept()[1].unchecked or any(
-      map(Recipe.is_unchecked, self.needs)
+    """Whether it rests on anything that was kept without fingerprints."""
+    is_run = folder_lib.Folder(self.path).exists()
+    return (
+      self._kept()[1].unchecked
+      or (is_run and not reuse.read(self.path))
+      or any(job.is_unchecked() for job in self.needs)
     )
 
   def _kept(self) -> tuple[dict[str, Any] | None, reuse.Verdict]:

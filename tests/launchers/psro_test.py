@@ -119,11 +119,12 @@ class PsroTest(parameterized.TestCase):
   def test_the_stored_format(self):
     stored = history.read(_FIXTURE)
     self.assertRegex(
-      history.text(stored), r"response_2 +\+1.00 .* 1.00 +100% response_1"
+      history.text(stored),
+      r"response_2 +1,500 +\+0.97 .* 0.99 +100% response_1",
     )
     shutil.copytree(_FIXTURE, _OUT)
     for content, message in (
-      ('{"format_version": 2}', "Upgrade opre"),
+      ('{"format_version": 3}', "Upgrade opre"),
       ('{"format_version": 1}', "is damaged"),
     ):
       (_OUT / history.NAME).write_text(content)

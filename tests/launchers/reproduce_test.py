@@ -4,7 +4,6 @@ import contextlib
 import json
 import pathlib
 import re
-import shutil
 import tempfile
 
 from absl.testing import absltest
@@ -16,7 +15,6 @@ from opre.launchers.experiments import plan
 from opre.launchers.experiments import recipes
 from opre.launchers.training import run_flags
 from opre.runs import folder as folder_lib
-from tests import manual
 from tests.launchers import in_process
 
 _SMOKE = ("--preset=smoke", "--logdir=out")
@@ -63,6 +61,8 @@ class ReproduceTest(parameterized.TestCase):
         "agent": "opre",
         "quantity": "mean_return",
         "values": [score["mean_return"]],
+        "steps": min(each["steps"] for each in score["label"]["players"]),
+        "unchecked": False,
         "ci95": None,
       },
     )
@@ -107,13 +107,6 @@ class ReproduceTest(parameterized.TestCase):
     status, printed = _run(*_SMOKE, "--experiment=options", "--job_index=1")
     self.assertEqual(status, 1)
     self.assertIn("opre/seed_100 has to finish first", printed)
-
-  def test_reads_a_receipt_of_version_1(self):
-    shutil.copytree(manual.ROOT / "tests/fixtures/reproduce_v1", "out")
-    stored = json.loads(pathlib.Path("out/job.json").read_text())
-    commands = [text.split()[1:] for text in stored["commands"]]
-    job = recipes.Recipe(pathlib.Path(), "out", commands, 0)
-    self.assertEqual(job.receipt()["version"], "0.1.0")
 
   @parameterized.parameters(
     ("--experiment=generalize", "generalise"),

@@ -19,6 +19,7 @@ _FIXTURE = pathlib.Path(__file__).parents[1] / "fixtures" / "tournament_v1"
 
 
 def _player(name, low, high=None, **info):
+  info["inputs"] = {"the weights": info.get("fingerprint")}
   return policy.Player(name, hands.Hand(None, low, high), info)
 
 
@@ -35,7 +36,8 @@ class RoundRobinTest(parameterized.TestCase):
 
   def play(self, players, episodes, seats=2, max_jobs=None):
     """Returns the table, if it is finished, and how many games were played."""
-    game, log = hands.Game(seats), match_log.Log(self.folder, {})
+    game = hands.Game(seats)
+    log = match_log.Log(self.folder, {}, game.spec, players)
     jobs = round_robin.plan(players, episodes, log)[:max_jobs]
     for batch in match_pool.play(game, players, jobs, seed=0, workers=1):
       log.add(batch)
@@ -87,18 +89,30 @@ class RoundRobinTest(parameterized.TestCase):
     self.assertEqual(self.play(players, 200)[1], 0)
 
   def test_log_refuses_other_conditions_and_damage(self):
-    match_log.Log(self.folder, {"seed": 0})
-    with self.assertRaisesRegex(errors.UserError, "seed is 0, not 1"):
-      match_log.Log(self.folder, {"seed": 1})
+    self.play([_ROCK, _PAPER], 4)
+    spec = hands.Game().spec
+    with self.assertRaisesRegex(
+      errors.UserError, "seed changed from None to 1"
+    ):
+      match_log.Log(self.folder, {"seed": 1}, spec, [])
     with (self.folder / match_log.NAME).open("a") as file:
       file.write('{"steps": 1, "batch": {}}\n')
     with self.assertRaisesRegex(errors.UserError, "damaged"):
-      match_log.Log(self.folder, {"seed": 0})
+      self.play([_ROCK, _PAPER], 4)
 
   def test_version_1_still_resumes(self):
     shutil.copy(_FIXTURE / match_log.NAME, self.folder)
     table, games = self.play([_ROCK, _PAPER, _SCISSORS], 4)
     self.assertEqual((games, table.payoffs[1, 0]), (0, 1))
+    self.assertEqual(table.source["unchecked_pairs"], 3)
+
+  def test_version_1_does_not_stand_for_a_player_that_was_seen_to_change(self):
+    shutil.copy(_FIXTURE / match_log.NAME, self.folder)
+    self.play([_ROCK, _COIN], 4)
+    info = {"inputs": {"the code": "another"}}
+    changed = policy.Player("rock", _SCISSORS.policy, info)
+    table, games = self.play([changed, _PAPER], 4)
+    self.assertEqual((games, table.payoffs[0, 1], table.notes), (4, 1, ()))
 
 
 if __name__ == "__main__":

@@ -107,7 +107,9 @@ class SweepTest(parameterized.TestCase):
     shutil.copytree(_FIXTURE, "out")
     output = self.call(*_SWEEP)
     stored = json.loads((_FIXTURE / "sweep.json").read_text())
-    self.assertEqual(_ranking(), stored["ranking"])
+    for row, before in zip(_ranking(), stored["ranking"], strict=True):
+      self.assertEqual(row, row | before | {"unchecked": True, "steps": 900})
+    self.assertIn("Unchecked", output)
     worst = _ranking()[1]
     a, b = worst["returns"].values()
     self.assertNotEqual(a, b)

@@ -147,7 +147,7 @@ class TournamentTest(parameterized.TestCase):
     )
     _save_snapshot("q/0.npz", "other", seed=9)
     output = self.call(*flags, "--workers=1", "--output=one")
-    self.assertRegex(output, "q/0.npz has other weights.*\n.*3 of 6 pairs")
+    self.assertRegex(output, "weights of q/0.npz changed.\n.*3 of 6 pairs")
 
   @parameterized.parameters(signal.SIGKILL, signal.SIGINT)
   def test_a_signal_leaves_no_worker_and_loses_no_finished_job(self, number):
@@ -182,7 +182,7 @@ class TournamentTest(parameterized.TestCase):
       (source["episodes"], source["rules"]["max_steps"]), (4, 20)
     )
     refusal = self.call(_TWO, "--game=arena", status=2)
-    self.assertIn("game.max_steps is 20, not 1000", refusal)
+    self.assertIn("game.max_steps changed from 20 to 1000", refusal)
 
   def test_spares_the_users_files(self):
     os.rename("table.csv", "payoffs.csv")

@@ -143,6 +143,42 @@ class TransferTest(parameterized.TestCase):
     )
     self.assertEqual(status, 0, printed)
     self.assertTrue(_FOLDER.test("experts", level).exists())
+    self.assertIn("Unchecked", printed)
+
+  def test_what_came_from_replaced_weights_is_left_out_and_done_again(self):
+    flags = "--set=max_levels=1", "--method=experts"
+    self.assertNotIn("Unchecked", _run(*flags, "--stage=test")[1])
+    before = _times()
+    for path in _FOLDER.path.glob("joint/ppo/snapshots/*.npz"):
+      weights = transfer_folder.load_weights(path)
+      transfer_folder.save_weights(path, {k: -v for k, v in weights.items()})
+
+    printed = _run(*flags, "--stage=joint")[1]
+    self.assertRegex(printed, "test/experts is left out, since joint/ppo/snap")
+    self.assertNotIn("test score", printed)
+    status, printed = _run(*flags, "--stage=test")
+    self.assertEqual(status, 0, printed)
+    self.assertIn("test score", printed)
+    self.assertIn("weights.npz again, since joint/ppo/snapshots", printed)
+    kept = {path for path, time in _times().items() if before[path] == time}
+    self.assertEqual(
+      {path.parts[1] for path in kept if path.name != "metrics.jsonl"},
+      {"joint"},
+    )
+
+  @parameterized.parameters(
+    ("joint/ppo/snapshots/000000000300.npz", "300.npz is missing"),
+    ("transfer.json", "no transfer.json"),
+  )
+  def test_a_lost_file_is_not_made_up(self, name, message):
+    shutil.copytree(manual.ROOT / "tests/fixtures/transfer_v1", "out")
+    (_FOLDER.path / name).unlink()
+    status, printed = _run(
+      "--set=max_levels=1", "--stage=joint", "--method=joint"
+    )
+    self.assertEqual(status, 2, printed)
+    self.assertIn(message, printed)
+    self.assertFalse((_FOLDER.path / name).exists())
 
   @parameterized.parameters(
     ("--levels=mario", "platformer"),
