@@ -33,7 +33,10 @@ def run_stage(
     UserError: The settings or the folder are wrong.
     SystemExit: INT, TERM or HUP arrived. The run has saved and said so.
   """
-  header = transfer_folder.Header(run=run, split=worlds.split(run))
+  split, stored = worlds.split(run), folder.header()
+  if stored and stored.split.test == split.test:
+    split = stored.split  # A run keeps the levels that it began with.
+  header = transfer_folder.Header(run=run, split=split)
   chosen = [methods.METHODS[name] for name in names]
   families = dict.fromkeys(
     methods.FAMILIES[method.learner]

@@ -24,6 +24,8 @@ def split(run: transfer_config.Run) -> transfer.Split:
   elif run.levels == catalogue.SONIC or run.levels.startswith(catalogue.PREFIX):
     catalogue.check_imported(run.levels)
     whole = catalogue.split(run.levels)
+    if run.levels == catalogue.SONIC:
+      whole = _with_own_validation(whole)
   else:
     choices = [environments.PLATFORMER, catalogue.SONIC, "retro:GAME"]
     raise errors.unknown("source of levels", run.levels, choices)
@@ -34,6 +36,17 @@ def split(run: transfer_config.Run) -> transfer.Split:
   zones = set(map(transfer.zone, test))
   train = tuple(name for name in whole.train if transfer.zone(name) in zones)
   return transfer.Split(train, validation, test, unseen)
+
+
+def _with_own_validation(whole: transfer.Split) -> transfer.Split:
+  """Takes it from training, so that no choice is made on the test levels."""
+  zones = [
+    [name for name in whole.train if transfer.zone(name) == zone]
+    for zone in whole.zones
+  ]
+  held = tuple(names[-1] for names in zones if len(names) > 1)[::2]
+  train = tuple(name for name in whole.train if name not in held)
+  return whole._replace(train=train, validation=held)
 
 
 def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:

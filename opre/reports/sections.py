@@ -202,11 +202,6 @@ def _options(name: str, analysis: option_profiles.Analysis) -> Section:
 def _transfer(found: transfer_tables.Comparison) -> Section:
   run, split = found.settings, found.split
   notes = found.notes()
-  if set(split.test) & {*split.train, *split.validation}:
-    notes.append(
-      "The test levels also served for training or for choosing a checkpoint,"
-      " so their scores are too high for unseen levels."
-    )
   return Section(
     f"Transfer: {run.levels}, {run.preset}",
     f"A budget of {run.tuning.steps:,} steps on each of {len(split.test)} test"

@@ -133,7 +133,13 @@ class Comparison:
       f"Steps: up to {run.joint.steps:,} jointly, {run.expert_steps:,} for each"
       f" expert, and {run.tuning.steps:,} on each test level."
     )
-    return [*label.lines(), steps, *(n for r in self.runs for n in r.notes)]
+    notes = [*label.lines(), steps, *(n for r in self.runs for n in r.notes)]
+    if set(self.split.test) & {*self.split.train, *self.split.validation}:
+      notes.append(
+        "The test levels also served for training or for choosing a checkpoint,"
+        " so their scores are too high for unseen levels."
+      )
+    return notes
 
   def of(self, method: str) -> list[dict[str, transfer_folder.Score]]:
     return [run.scores[method] for run in self.runs if method in run.scores]

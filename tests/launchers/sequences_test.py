@@ -109,6 +109,7 @@ class SequencesTest(desk.TestCase):
       max_examples=12,
       derandomize=True,
       database=None,
+      phases=[hypothesis.Phase.generate],  # Shrinking would take minutes.
       deadline=None,
       suppress_health_check=list(hypothesis.HealthCheck),
     )

@@ -14,10 +14,13 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import psutil
 
+from opre.core import transfer_config
+from opre.environments.retro import catalogue
 from opre.launchers import report
 from opre.launchers import transfer
 from opre.launchers.training import graph
 from opre.launchers.transferring import methods
+from opre.launchers.transferring import worlds
 from opre.runs import checkpoints
 from opre.runs import records
 from opre.runs import transfer_folder
@@ -128,6 +131,16 @@ class TransferTest(parameterized.TestCase):
     self.assertTrue(_FOLDER.gif("joint").exists())
     commands = [" ".join(p.cmdline()) for p in psutil.Process().children()]
     self.assertEmpty([each for each in commands if "spawn_main" in each])
+
+  @absltest.skipUnless(
+    importlib.util.find_spec("stable_retro"), "Needs `retro`."
+  )
+  def test_sonic_makes_no_choice_on_its_test_levels(self):
+    with mock.patch.object(catalogue, "check_imported"):
+      split = worlds.split(transfer_config.Run(levels="sonic"))
+    self.assertEqual(tuple(map(len, split)), (38, 9, 11, 0))
+    self.assertLen({name for names in split for name in names}, 58)
+    self.assertEqual(split.zones, catalogue.split("sonic").zones)
 
   def test_a_folder_of_version_1_is_reported_and_goes_on(self):
     shutil.copytree(manual.ROOT / "tests/fixtures/transfer_v1", "out")
