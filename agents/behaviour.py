@@ -20,6 +20,7 @@ class State(NamedTuple):
     action: [N], the last action.
     log_prob: [N], the log probability that it had.
     p: [N, K], p(z | x) at that step.
+    option: [N], the option that acted or, in a mixture, the likeliest.
   """
 
   core: Any
@@ -28,6 +29,7 @@ class State(NamedTuple):
   action: np.ndarray
   log_prob: np.ndarray
   p: np.ndarray
+  option: np.ndarray
 
   @property
   def drawn(self) -> game.Observation:
@@ -77,6 +79,7 @@ class Behaviour:
       action=np.full(num_seats, -1, np.int32),
       log_prob=np.zeros(num_seats, np.float32),
       p=np.zeros(shape, np.float32),
+      option=np.zeros(num_seats, np.int32),
     )
 
   def step(
@@ -111,4 +114,5 @@ class Behaviour:
     action, log_prob = kernels.choose(
       p, scores, np.ascontiguousarray(eta), rng.random(len(p))
     )
-    return action, State(core, noise, code, action, log_prob, p)
+    option = (scores if len(scores) else p).argmax(axis=1).astype(np.int32)
+    return action, State(core, noise, code, action, log_prob, p, option)

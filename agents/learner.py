@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from opre.agents import diagnostics
 from opre.agents import graphs
+from opre.agents import normaliser
 from opre.agents import soap
 from opre.agents import table
 from opre.core import architecture as architecture_lib
@@ -68,16 +69,16 @@ class Learner(acme.Learner):
     self._agent = table.get(run.agent)
     self._run = run
     self._spec = spec
+    self._seed = seed
     self._iterator = iterator
     self._counter = counter or counting.Counter()
     self._counter.increment(steps=0, updates=0)
     self._logger = logger or loggers.NoOpLogger()
     self._device = device
     self._last_step = last_step
-    make = self._agent.network or network_lib.Network
     with tf.device(device):
       tf.random.set_seed(seeding.derive(seed, "weights") % 2**31)
-      self.network = make(
+      self.network = self._make_network(
         architecture_lib.Architecture(spec, run.network, self._agent.heads)
       )
       self.variables = network_lib.build(self.network)
@@ -99,21 +100,35 @@ class Learner(acme.Learner):
     )
     self._names: list[str] = []
     self.revision = 0
+    self.normaliser = normaliser.Normaliser()
+
+  def _make_network(
+    self, architecture: architecture_lib.Architecture
+  ) -> network_lib.Network:
+    return (self._agent.network or network_lib.Network)(architecture)
 
   def step(self) -> None:
-    unroll = next(self._iterator)
-    counts = self.counts()
+    self._logger.write(self.learn(next(self._iterator)))
+
+  def learn(self, unroll: unroll_lib.Unroll) -> dict[str, Any]:
+    """Makes one update, and returns its diagnostics and the counts."""
+    counts, loss = self.counts(), self._run.loss
     weights = [
-      schedules.at(getattr(self._run.loss, name), counts["steps"])
+      schedules.at(getattr(loss, name), counts["steps"])
       for name in objective.WEIGHTS
     ]
+    acted = unroll.step_type[:-1] <= game.MID
+    normalises = loss.reward_scale == "auto"
+    if normalises:
+      self.normaliser.observe_rewards(unroll.reward[1:][acted])
+    scales = self.normaliser.scales()
     rate = schedules.at(self._run.learner.learning_rate, counts["steps"])
     if self._last_step and (share := self._run.learner.cooldown):
       rate *= np.clip((1 - counts["steps"] / self._last_step) / share, 0, 1)
     with tf.device(self._device):
       scalars, beliefs = self._update(
         unroll._replace(episodes=None, updates=None),
-        np.array([*weights, rate], np.float32),
+        np.array([*weights, *scales, rate], np.float32),
       )
     results = dict(zip(self._names, scalars.numpy().tolist(), strict=True))
     if not np.isfinite(list(results.values())).all():
@@ -125,14 +140,19 @@ class Learner(acme.Learner):
     if isinstance(self._optimiser, soap.Soap):
       with tf.device(self._device):
         self._optimiser.refresh()
-    acted = unroll.step_type[:-1] <= game.MID
+    if normalises:
+      sizes = results.pop("square_return"), results.pop("square_advantage")
+      self.normaliser.observe_targets(*sizes, scales)
+      results["value"] /= scales.reward
+      results["reward_scale"] = scales.reward
     results["policy_lag"] = counts["updates"] - int(unroll.updates)
     results["acting_share"] = float(acted.mean())
     results |= diagnostics.explained(beliefs, acted)
-    results |= diagnostics.episodes(unroll, self._spec)
+    options = self.network.architecture.num_policies
+    results |= diagnostics.episodes(unroll, self._spec, options)
     self._counter.increment(steps=int(acted.sum()), updates=1)
     self.revision += 1
-    self._logger.write(results | self.counts())
+    return results | self.counts()
 
   def _backpropagate(
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
@@ -158,16 +178,18 @@ class Learner(acme.Learner):
     self, outputs: Tensors, unroll: unroll_lib.Unroll, weights: tf.Tensor
   ) -> tuple[Tensors, Tensors, Tensors]:
     """Returns the loss's gradient for each output, and what is logged."""
+    *scheduled, reward_scale, advantage_scale = tf.unstack(weights)
     with tf.GradientTape() as tape:
       tape.watch(outputs)
       context = terms.Context(
         outputs=outputs_lib.Outputs(**{"p": None, "q": None, **outputs}),
         unroll=unroll,
         loss=self._run.loss,
-        weights=dict(zip(objective.WEIGHTS, tf.unstack(weights), strict=True)),
+        weights=dict(zip(objective.WEIGHTS, scheduled, strict=True)),
         target=self._agent.target,
+        scales=terms.Scales(reward_scale, advantage_scale),
       )
-      losses = objective.losses(context, self._agent.terms)
+      losses, figures = self._losses(context)
       loss = tf.add_n(list(losses.values()))
     gradients = tape.gradient(loss, outputs, unconnected_gradients="zero")
     scalars = {f"loss_{name}": value for name, value in losses.items()}
@@ -175,7 +197,12 @@ class Learner(acme.Learner):
     if "q" in outputs:
       beliefs["truth"] = outputs["truth"]
       beliefs |= {"q": tf.exp(context.log_q), "p": tf.exp(context.log_p)}
-    return gradients, scalars | objective.diagnostics(context), beliefs
+    return gradients, scalars | figures, beliefs
+
+  def _losses(self, context: terms.Context) -> tuple[Tensors, Tensors]:
+    """Returns the terms of the loss, and its diagnostics."""
+    losses = objective.losses(context, self._agent.terms)
+    return losses, objective.diagnostics(context)
 
   def _apply_gradients(
     self, gradients: list[tf.Tensor], learning_rate: tf.Tensor
@@ -220,6 +247,8 @@ class Learner(acme.Learner):
   def save(self) -> Arrays:
     """Returns the weights, the optimiser's state and the counts."""
     state = {name: variable.numpy() for name, variable in self._state().items()}
+    if self._run.loss.reward_scale == "auto":
+      state["normaliser"] = self.normaliser.sums.copy()
     return state | {name: np.array(n) for name, n in self.counts().items()}
 
   def restore(self, state: Arrays) -> None:
@@ -230,9 +259,21 @@ class Learner(acme.Learner):
     for name, variable in variables.items():
       variable.assign(state[name])
     self.revision += 1
+    if "normaliser" in state:
+      self.normaliser.sums[:] = state["normaliser"]
     self._counter.increment(
       **{name: int(state[name]) - n for name, n in self.counts().items()}
     )
+
+  def take_weights(self, weights: Arrays) -> None:
+    """Takes a snapshot's weights."""
+    self.adopt({f"network/{name}": x for name, x in weights.items()})
+
+  def adopt(self, state: Arrays) -> None:
+    """Takes whatever fits of the arrays that another learner saved."""
+    for name, variable in self._state().items():
+      if name in state and variable.shape == state[name].shape:
+        variable.assign(state[name])
 
   def _state(self) -> dict[str, tf.Variable]:
     state = {"adam/step": self._optimiser.step}

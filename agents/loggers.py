@@ -2,6 +2,7 @@
 
 import collections
 import pathlib
+import re
 import time
 
 from acme.utils import loggers
@@ -12,6 +13,8 @@ from tensorboard.summary.writer import event_file_writer
 from opre.agents import diagnostics
 from opre.runs import folder
 from opre.runs import records
+
+_COUNT = re.compile(r"(option_\d+_)?episodes")
 
 
 class JsonLines(loggers.Logger):
@@ -75,11 +78,11 @@ class Averaging(loggers.Logger):
 
   def write(self, data: loggers.LoggingData) -> None:
     for name, value in data.items():
-      if name in ("steps", "updates"):
+      if name in ("steps", "updates", "stage", "found"):
         self._counts[name] = value
         continue
-      is_episodic = name.startswith(diagnostics.EPISODE_PREFIX)
-      weight = data["episodes"] if is_episodic else 1
+      count = diagnostics.count_behind(name)
+      weight = data[count] if count else 1
       self._sums[name] += weight * value
       self._weights[name] += weight
     if data["updates"] == 1 or time.monotonic() - self._since >= self._period:
@@ -96,7 +99,7 @@ class Averaging(loggers.Logger):
       "seconds": self._last["seconds"] + seconds,
       "steps_per_second": steps / seconds,
       **{name: s / self._weights[name] for name, s in self._sums.items()},
-      "episodes": int(self._sums["episodes"]),
+      **{n: int(s) for n, s in self._sums.items() if _COUNT.fullmatch(n)},
     }
     self._sums.clear()
     self._weights.clear()

@@ -1,6 +1,6 @@
 """One member of a population: a learner with its queue and its files."""
 
-from collections.abc import Iterator
+import collections
 import time
 
 import numpy as np
@@ -8,11 +8,14 @@ import tree
 
 from opre.agents import learner as learner_lib
 from opre.agents import loggers
+from opre.agents import players
 from opre.agents import queues
+from opre.agents import recipe
 from opre.core import config
 from opre.core import errors
 from opre.core import game
 from opre.core import seeding
+from opre.core import stages
 from opre.core import unroll as unroll_lib
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
@@ -45,24 +48,26 @@ class Member:
     steps = int(state["steps"]) if state else 0
     records.cut(self._files.metrics, steps)
     self._logger = loggers.for_member(self._files, run.saving.metrics_seconds)
-    self._learner = learner_lib.Learner(
+    self._batches: collections.deque[unroll_lib.Unroll] = collections.deque()
+    is_staged = run.recipe == "discovery"
+    kind = recipe.StagedLearner if is_staged else learner_lib.Learner
+    self._learner = learner = kind(
       spec,
       run,
-      self._batches(),
+      iter(self._batches.popleft, None),
       seeding.derive(run.seed, "member", index),
       logger=self._logger,
       device=device,
       last_step=run.num_steps,
     )
+    self._staged = (
+      learner if isinstance(learner, recipe.StagedLearner) else None
+    )
     if state:
-      if not self._files.checkpoint.exists():  # A snapshot has no optimiser.
-        state = {**self._learner.save(), **state}
-      try:
-        self._learner.restore(state)
-      except errors.UserError as error:
-        raise errors.UserError(
-          f"{self._files.checkpoint} is not this run's: {error}."
-        ) from error
+      self._restore(state)
+    elif run.init:
+      starts = players.trained(run.init, spec)
+      learner.take_weights(starts[index % len(starts)].weights)
     self._saved_at = time.monotonic()
     self._snapshot_steps = max(self._files.snapshot_steps(), default=-1)
     self._unpublished = 0
@@ -83,10 +88,14 @@ class Member:
       if self._unpublished:
         self._publish()
       return False
-    if self.finished:
-      self._server.take()
+    item = self._server.take()
+    if self.finished or self._is_outdated(item):
       return True
+    self._batches.append(self._unflatten(item))
+    stage = self._stage()
     self._learner.step()
+    if self._stage() != stage:
+      self._end_discovery()
     self._save_if_due()
     self._unpublished += 1
     if self._unpublished >= self._run.learner.queue_size:
@@ -100,19 +109,52 @@ class Member:
     self._logger.close()
     self._server.close()
 
-  def _batches(self) -> Iterator[unroll_lib.Unroll]:
-    architecture = self._learner.network.architecture
+  def _restore(self, state: learner_lib.Arrays) -> None:
+    files = self._files
+    is_whole = files.checkpoint.exists()  # A snapshot has no optimiser.
+    try:
+      self._learner.restore(
+        state if is_whole else {**self._learner.save(), **state}
+      )
+    except errors.UserError as error:
+      raise errors.UserError(
+        f"{files.checkpoint} is not this run's: {error}."
+      ) from error
+    if self._staged and not is_whole:
+      self._staged.recover(
+        snapshots.load(files.snapshot(self.steps)),
+        snapshots.load(files.discovered) if files.discovered.exists() else None,
+      )
+
+  def _stage(self) -> stages.Stage | None:
+    return self._staged.stage if self._staged else None
+
+  def _is_outdated(self, item: queues.Item) -> bool:
+    """Whether it was played in an earlier stage, maybe by another network."""
+    staged = self._staged
+    return staged is not None and int(item[-1]) < staged.began
+
+  def _end_discovery(self) -> None:
+    if self._staged and self._staged.found:
+      options = self._staged.discovered(member=self._index)
+      snapshots.save(self._files.discovered, options)
+    self._save(snapshot=True)
+
+  def _unflatten(self, item: queues.Item) -> unroll_lib.Unroll:
+    network, extra = self._learner.network, {}
+    if self._staged:
+      network, extra = self._staged.acting_network, {stages.OPTION: 0}
+    architecture = network.architecture
     structure = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
     structure = structure._replace(
-      observation={item.name: 0 for item in architecture.recorded},
+      observation={item.name: 0 for item in architecture.recorded} | extra,
       concealed={item.name: 0 for item in architecture.hidden},
-      state=self._learner.network.initial_state(1),
+      state=network.initial_state(1),
     )
-    while True:
-      yield tree.unflatten_as(structure, self._server.take())
+    return tree.unflatten_as(structure, item)
 
   def _publish(self) -> None:
-    names = ["network", "counts"]
+    names = ["network", "counts", *(["discovery"] if self._staged else [])]
     values = self._learner.get_variables(names)
     self._server.publish(dict(zip(names, values, strict=True)))
     self._unpublished = 0

@@ -30,12 +30,16 @@ class Past:
     spec: game.GameSpec,
     matchmaker: matchmaking.Matchmaker,
     rng: np.random.Generator,
+    num_blocks: int = NUM_BLOCKS,
   ):
+    """Takes over the first `num_blocks` of the matchmaker's frozen players."""
     self._run, self._folder, self._spec = run, folder, spec
     self._matchmaker, self._rng = matchmaker, rng
     nobody = policy.Player("nobody", policy.RandomPolicy(spec))
-    self.blocks = [loop.Block(nobody, n) for n in matchmaker.frozen_seats]
-    matchmaker.weights[:] = 0
+    seats = matchmaker.frozen_seats[:num_blocks]
+    self.blocks = [loop.Block(nobody, n) for n in seats]
+    self._weight = matchmaker.weights[0]
+    matchmaker.weights[:num_blocks] = 0
     self._closed = 0
 
   def update(self) -> None:
@@ -57,6 +61,6 @@ class Past:
       together=self._run.acting.one_opponent,
     )
     self.blocks[self._closed].seat(player)
-    self._matchmaker.weights[self._closed] = 1
-    self._closed = (self._closed + 1) % NUM_BLOCKS
+    self._matchmaker.weights[self._closed] = self._weight
+    self._closed = (self._closed + 1) % len(self.blocks)
     self._matchmaker.weights[self._closed] = 0

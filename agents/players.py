@@ -6,6 +6,7 @@ square brackets or double quotes does not separate.
 """
 
 from collections.abc import Mapping
+import dataclasses
 import os
 import pathlib
 import re
@@ -46,6 +47,11 @@ class _SnapshotArguments:
   together: bool = False
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Trained(policy.Player):
+  snapshot: snapshots.Snapshot = dataclasses.field(repr=False, compare=False)
+
+
 def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
   """Returns the players that `text` names, ready to play the game of `spec`.
 
@@ -78,10 +84,23 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
       info = dict(player.info)
       if len(loaded) > 1:  # A label names them together, by their source.
         info["source"] += suffix
-      player = policy.Player(player.name + suffix, player.policy, info)
+      player = dataclasses.replace(player, name=player.name + suffix, info=info)
       if players.setdefault(player.name, player) is not player:
         raise errors.UserError(f"Player {player.name!r} is named twice.")
   return list(players.values())
+
+
+def trained(text: str, spec: game.GameSpec) -> list[snapshots.Snapshot]:
+  """As `load`, for the weights of players that must all have some."""
+  found = []
+  for player in load(text, spec):
+    if not isinstance(player, _Trained):
+      raise errors.UserError(
+        f"Player {player.name!r} has no weights to start from. Name a snapshot,"
+        " a run or a shipped player."
+      )
+    found.append(player.snapshot)
+  return found
 
 
 def _choices(spec: game.GameSpec) -> list[str]:
@@ -230,7 +249,7 @@ def _player(
   acting = behaviour.Behaviour(
     forward, hold, given.option, given.random_option, given.together
   )
-  return policy.Player(name, acting, info)
+  return _Trained(name, acting, info, snapshot=snapshot)
 
 
 def _provenance(

@@ -1,15 +1,13 @@
 """An actor (Algorithm 1): it plays hundreds of games for a whole population."""
 
 from collections.abc import Sequence
-import functools
 
 import acme
 import numpy as np
 import tree
 
 from opre.agents import behaviour
-from opre.agents import past
-from opre.agents import players
+from opre.agents import opponents
 from opre.agents import queues
 from opre.agents import table
 from opre.agents import variables
@@ -18,9 +16,9 @@ from opre.core import config
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
+from opre.core import stages
 from opre.core import unroll as unroll_lib
 from opre.play import loop
-from opre.play import matchmaking
 from opre.play import unrolls
 from opre.runs import folder as folder_lib
 
@@ -47,59 +45,72 @@ class PopulationActor(acme.Worker):
       learners: One for each member.
       seed: New for every actor and every start, so that no episode repeats.
     """
-    self._run = run
-    spec, agent = game.spec, table.get(run.agent)
-    architecture = architecture_lib.Architecture(spec, run.network, agent.heads)
+    self._run, self._game, self._folder, self._seed = run, game, folder, seed
     self._clients = [address.connect() for address in learners]
-    self._followers = [
-      variables.Follower(client, agent, architecture)
-      for client in self._clients
-    ]
-    seats = run.acting.batches * run.learner.batch_size
-    self._members = [
-      loop.Block(
-        policy.Player(
-          f"member {index}",
-          behaviour.Behaviour(follower.forward, run.acting.hold_option),
-        ),
-        seats,
-      )
-      for index, follower in enumerate(self._followers)
-    ]
-    rng = np.random.default_rng(seeding.derive(seed, "matchmaking"))
-    self._past = None
-    total = seats * len(learners)
-    match = functools.partial(
-      matchmaking.Matchmaker,
-      spec,
-      total,
-      rng=rng,
-      one_opponent=run.acting.one_opponent,
+    self._followers = [self._follow(c, run.agent) for c in self._clients]
+    self._unconfirmed: list[queues.Client] = []
+    self._seat()
+
+  def _follow(
+    self, client: queues.Client, agent: str, network: str = "network"
+  ) -> variables.Follower:
+    record = table.get(agent)
+    architecture = architecture_lib.Architecture(
+      self._game.spec, self._run.network, record.heads
     )
-    if run.opponents != "self":
-      opponents = players.load(run.opponents, spec)
-      weights = run.acting.opponent_weights or [1.0] * len(opponents)
-      matchmaker = match(weights, 1.0)
-      frozen = list(map(loop.Block, opponents, matchmaker.frozen_seats))
-    elif share := run.acting.past_share:
-      matchmaker = match([1.0] * past.NUM_BLOCKS, share)
-      self._past = past.Past(run, folder, spec, matchmaker, rng)
-      frozen = self._past.blocks
-    else:
-      matchmaker, frozen = match([], 0), []
-    num_games = len(matchmaker.seating.lineup)
+    return variables.Follower(client, record, architecture, network)
+
+  def _read_stages(self) -> list[stages.Stage | None]:
+    if self._run.recipe != "discovery":
+      return [None] * len(self._followers)
+    return [stages.Stage(each.count("stage")) for each in self._followers]
+
+  def _seat(self) -> None:
+    """Starts new games, for the stages that the members are in."""
+    run, spec, seed = self._run, self._game.spec, self._seed
+    self._stages = self._read_stages()
+    if run.recipe == "discovery":
+      seed = seeding.derive(seed, "stages", str(self._stages))
+    seats = run.acting.batches * run.learner.batch_size
+    self._members, self._acting, discovered = [], [], []
+    for index, stage in enumerate(self._stages):
+      client, follower = self._clients[index], self._followers[index]
+      discovers = stage == stages.Stage.DISCOVER
+      if discovers:
+        follower = self._follow(client, "opre", "discovery")
+      elif stage is not None and follower.count("found"):
+        forward = self._follow(client, "opre", "discovery").forward
+        options = behaviour.Behaviour(
+          forward, random_option=True, together=run.acting.one_opponent
+        )
+        discovered.append(policy.Player(f"options of member {index}", options))
+      acting = behaviour.Behaviour(
+        follower.forward, run.acting.hold_option, random_option=discovers
+      )
+      self._acting.append(follower)
+      self._members.append(
+        loop.Block(policy.Player(f"member {index}", acting), seats)
+      )
+    self._opponents = opponents.Opponents(
+      run,
+      spec,
+      self._folder,
+      discovered,
+      all(stage == stages.Stage.DISCOVER for stage in self._stages),
+      np.random.default_rng(seeding.derive(seed, "matchmaking")),
+    )
+    seating = self._opponents.seating
     self._loop = loop.Loop(
-      game.batch(num_games, seeding.derive(seed, "games")),
-      [*self._members, *frozen],
-      matchmaker.seating,
+      self._game.batch(len(seating.lineup), seeding.derive(seed, "games")),
+      [*self._members, *self._opponents.blocks],
+      seating,
       seed,
     )
-    pay = unrolls.pay(spec, run.acting.pseudo_rewards, len(learners))
+    pay = unrolls.pay(spec, run.acting.pseudo_rewards, len(self._members))
     self._builder = unrolls.Builder(
       spec, run.learner.unroll_length, np.repeat(pay, seats, axis=0)
     )
     self._states = self._copy_states()
-    self._unconfirmed: list[queues.Client] = []
 
   def run(self) -> None:
     while True:
@@ -109,11 +120,12 @@ class PopulationActor(acme.Worker):
     """Plays and queues an unroll, unless a queue has yet to take the last."""
     if not self.flush():
       return False
-    for follower in self._followers:
+    for follower in dict.fromkeys([*self._acting, *self._followers]):
       if follower.count("steps") < self._run.num_steps:
         follower.update()
-    if self._past:
-      self._past.update()
+    if self._read_stages() != self._stages:
+      self._seat()
+    self._opponents.update()
     states = self._states
     while self._builder.rows_needed:
       if self._builder.rows_needed == 1:  # The next unroll starts here too.
@@ -124,6 +136,8 @@ class PopulationActor(acme.Worker):
         name: np.concatenate([state.drawn[name] for state in after])
         for name in after[0].drawn
       }
+      if self._run.recipe == "discovery":
+        drawn[stages.OPTION] = np.concatenate([state.option for state in after])
       self._builder.add(
         row._replace(observation={**row.observation, **drawn}),
         np.concatenate([state.log_prob for state in after]),

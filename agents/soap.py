@@ -14,6 +14,9 @@ _BETA2, _EPSILON = 0.999, 1e-8  # As in Sonnet's Adam.
 _COVARIANCE_DECAY = 0.99
 _MAX_SIZE = 512  # A longer axis costs too much to rotate.
 _REFRESH_STEPS = 40
+# In learning rates. A direction that has long been quiet would otherwise move
+# by up to 1 / sqrt(1 - _BETA2) of them, which is 30.
+_MAX_STEP = 3.0
 
 
 class _Axis:
@@ -96,6 +99,7 @@ class Soap(snt.Optimizer):
       if self._momentum:
         rotated = _rotated(m, axes) / (1 - self._momentum**step)
       change = rotated / (tf.sqrt(v / (1 - _BETA2**step)) + _EPSILON)
+      change = tf.clip_by_value(change, -_MAX_STEP, _MAX_STEP)
       parameter.assign_sub(self._learning_rate * _rotated(change, axes, True))
 
   def refresh(self) -> None:

@@ -31,8 +31,11 @@ class Follower:
     source: acme.VariableSource,
     agent: table.Agent,
     architecture: architecture_lib.Architecture,
+    network: str = "network",
   ):
-    names = ["network", "counts"]
+    """Follows the source's variables of the name `network`."""
+    self._network = network
+    names = [network, "counts"]
     self._slots = {
       group: {name: _Slot(value) for name, value in values.items()}
       for group, values in zip(names, source.get_variables(names), strict=True)
@@ -41,7 +44,7 @@ class Follower:
     self.forward = players.make_forward(agent, architecture, self._weights())
 
   def count(self, name: str) -> int:
-    """Returns the `steps` or `updates` behind the present weights."""
+    """Returns the `steps`, `updates` or `stage` behind the present weights."""
     return int(self._slots["counts"][name].value)
 
   def update(self) -> None:
@@ -53,4 +56,5 @@ class Follower:
       self.forward.load(after)
 
   def _weights(self) -> dict[str, np.ndarray]:
-    return {name: slot.value for name, slot in self._slots["network"].items()}
+    slots = self._slots[self._network]
+    return {name: slot.value for name, slot in slots.items()}

@@ -35,7 +35,7 @@ _KIND = destinations.Kind(
 
 
 def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, without=("population_size", "opponents"))
+  run_flags.define(values, without=("population_size", "opponents", "recipe"))
   flags.DEFINE_string(
     "name", "holdout", "The name of the set.", flag_values=values
   )
@@ -69,6 +69,7 @@ def settings(values: flags.FlagValues) -> config.Run:
   ]
   defaults: dict[str, Any] = {
     "agent": values.agent,
+    "recipe": "plain",
     "population_size": len(roles),
     "acting.pseudo_rewards": pay,
     "acting.batches": 2,

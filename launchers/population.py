@@ -13,18 +13,31 @@ from opre.launchers.training import run_flags
 
 def define_flags(values: flags.FlagValues) -> None:
   run_flags.define(values)
+  flags.DEFINE_bool(
+    "report",
+    None,
+    "Ends by writing report.html and episode.gif to the run folder. By default"
+    " every preset but smoke does.",
+    flag_values=values,
+  )
 
 
 def main(values: flags.FlagValues) -> None:
   started = time.monotonic()
   run = run_flags.load(values)
+  logdir = run_flags.logdir(values, run)
+  run = run_flags.load(values, run_flags.begun([logdir]))
+  from opre.launchers.training import exhibits
   from opre.launchers.training import summary
   from opre.launchers.training import trainer
   from opre.runs import folder as folder_lib
 
-  folder = folder_lib.Folder(run_flags.logdir(values, run))
+  folder = folder_lib.Folder(logdir)
+  starts = folder.starts() if folder.exists() else 0
   trainer.train(run, folder)
-  print(summary.text(folder, time.monotonic() - started))
+  wanted = run.preset != "smoke" if values.report is None else values.report
+  made = exhibits.make(folder) if wanted and folder.starts() > starts else []
+  print(summary.text(folder, time.monotonic() - started, made))
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def define_flags(values: flags.FlagValues) -> None:
   )
   integer("episodes", 4000, "For each exploitability.", lower_bound=2)
   integer("pair_episodes", 1000, "For each meta-game pair.", lower_bound=4)
-  run_flags.define(values, without=("opponents",))
+  run_flags.define(values, without=("opponents", "recipe"))
   for name, value in (_DEFAULTS | _LAPTOP).items():
     if name in values:
       values.set_default(name, str(value))

@@ -26,6 +26,8 @@ _FIXED = (
   "agent",
   "game",
   "preset",
+  "recipe",
+  "init",
   "seed",
   "opponents",
   "evaluation.opponents",

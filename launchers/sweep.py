@@ -51,14 +51,19 @@ def define_flags(values: flags.FlagValues) -> None:
   values["logdir"].help = _LOGDIR
 
 
-def _load(values: flags.FlagValues, changes: Mapping[str, Any]) -> config.Run:
+def _load(
+  values: flags.FlagValues,
+  defaults: Mapping[str, Any],
+  changes: Mapping[str, Any],
+) -> config.Run:
   """Returns the run that `population` would make of the flags and `changes`."""
-  # These two also choose the defaults of other settings.
-  first = [name for name in ("preset", "opponents") if name in changes]
+  # These also choose the defaults of other settings.
+  choosing = ("preset", "opponents", "recipe", "init")
+  first = [name for name in choosing if name in changes]
   if first:
     values = copy.deepcopy(values)
     values["set"].value = values.set + [f"{n}={changes[n]}" for n in first]
-  return run_flags.changed(run_flags.load(values), changes)
+  return run_flags.changed(run_flags.load(values, defaults), changes)
 
 
 def main(values: flags.FlagValues) -> None:
@@ -72,7 +77,8 @@ def main(values: flags.FlagValues) -> None:
   from opre.launchers.sweeping import plan as plan_lib
   from opre.launchers.sweeping import ranking
 
-  load = functools.partial(_load, values)
+  begun = run_flags.begun(logdir.glob("**/seed_*"))
+  load = functools.partial(_load, values, begun)
   plan = plan_lib.make(load, points, seeds, values.episodes, logdir)
   ranking.check_output(logdir)
   numbers = jobs.chosen(plan.jobs, values.job_index)

@@ -31,9 +31,9 @@ class UnavailableError(errors.RunError):
 
 
 def run_of(changes: Mapping[str, Any]) -> config.Run:
-  """Returns the settings that `population` runs with, given these."""
+  """Returns the settings of `population --recipe=plain`, given these."""
   preset = changes.get("preset", config.Run().preset)
-  return run_flags.changed(presets.start(preset), changes)
+  return run_flags.changed(presets.start(preset, recipe="plain"), changes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,6 +111,7 @@ class Launcher:
     members = run_of(changes).population_size
     changes = {
       **changes,
+      "recipe": "plain",
       "launch": "local",
       "num_steps": 10**12,
       "saving.metrics_seconds": _LINE_SECONDS * members,

@@ -158,7 +158,7 @@ def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
 
 def _self_play(preset: str, agent: str) -> dict[str, Any]:
   """Where options are held, a flat agent gets as many codes to commit by."""
-  run = presets.start(preset)
+  run = presets.start(preset, recipe="plain")
   if run.acting.hold_option and not table.get(agent).heads.options:
     return {"agent": agent, "network.episode_codes": run.network.options}
   return {"agent": agent}

@@ -106,6 +106,8 @@ class Plan:
       name = f"{arm.game}/{arm.experiment}/{arm.name}/seed_{seed}"
       train = [
         "population",
+        recipes.PLAIN,
+        "--noreport",
         *self._training_flags(arm.experiment, arm.game, seed, name),
         *(f"--set={k}={_typed(v)}" for k, v in changes.items()),
       ]

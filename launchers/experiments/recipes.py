@@ -7,6 +7,7 @@ import importlib
 from importlib import metadata
 import json
 import pathlib
+import re
 import shlex
 import subprocess
 from typing import Any
@@ -25,6 +26,9 @@ _RECEIPT = "job.json"
 _VERSION = 2
 # A job's figures, which other commands could replace with their own.
 _FIGURES = ("score.json", "payoffs.csv", "options.csv")
+# The paper's experiments train without discovery. A receipt of version 1 does
+# not say so, because there was no other recipe.
+PLAIN = "--recipe=plain"
 
 Command = Sequence[str]  # As typed after `opre`.
 
@@ -101,6 +105,8 @@ class Recipe:
     try:
       stored = json.loads(path.read_bytes())
       archives.check_version(path, stored.pop("format_version"), _VERSION)
+      for name in ("commands", "inputs"):
+        stored[name] = [_with_recipe(text) for text in stored[name]]
       if any(stored[k] != v for k, v in self._request().items()):
         return stored, reuse.Verdict("its commands changed")
       recorded = (j.name for j in (self, *self.needs) if reuse.read(j.path))
@@ -155,8 +161,12 @@ def _module(command: Command) -> Any:
 
 def _lines(commands: Sequence[Command]) -> list[str]:
   """Leaves out where a job ran, which a resume is free to change."""
-  free = ("--launch=", "--num_actors=")
+  free = ("--launch=", "--num_actors=", "--noreport")
   return [line([a for a in c if not a.startswith(free)]) for c in commands]
+
+
+def _with_recipe(text: str) -> str:
+  return re.sub("^opre population(?! --recipe=)", rf"\g<0> {PLAIN}", text)
 
 
 def _commit() -> str | None:

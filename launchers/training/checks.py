@@ -45,7 +45,9 @@ def prepare(
   spec = game.spec
   network = architecture.Architecture(spec, run.network, agent.heads)
   unrolls.pay(spec, run.acting.pseudo_rewards, run.population_size)
+  _check_recipe(run, spec)
   _check_seats(run, spec)
+  _check_init(run, spec, agent)
   check_python()
   if run.launch != "inline" and not graph.has_reverb():
     say(
@@ -104,6 +106,42 @@ def _check_back_end(run: config.Run) -> None:
       "--extra ray` or `pip install '.[ray]'`."
     )
   ray_cluster.check()
+
+
+def _check_recipe(run: config.Run, spec: game_lib.GameSpec) -> None:
+  if run.recipe != "discovery":
+    return
+  if run.opponents != "self":
+    raise errors.UserError(
+      "--recipe=discovery finds its own opponents: drop it, or --opponents."
+    )
+  if spec.num_players == 1:
+    raise errors.UserError(
+      f"--recipe=discovery finds opponents, and {spec.name} has one player."
+    )
+
+
+def _check_init(
+  run: config.Run, spec: game_lib.GameSpec, agent: table.Agent
+) -> None:
+  for snapshot in players.trained(run.init, spec) if run.init else []:
+    header = snapshot.header
+    if (header.heads, header.own_network) != (agent.heads, bool(agent.network)):
+      raise errors.UserError(
+        f"--init={run.init} has the network of {header.agent}, which is not "
+        f"that of {run.agent}. Pass --agent={header.agent}."
+      )
+    if header.network != run.network:
+      changed = folder_lib.differences(header.network, run.network)
+      raise errors.UserError(
+        f"--init={run.init} has another network: network.{changed[0]}. Leave "
+        "the network's settings to the player."
+      )
+    if header.interface != snapshots.interface(spec):
+      raise errors.UserError(
+        f"--init={run.init} reads the WORLD. observations, which no new run "
+        "gives to a policy."
+      )
 
 
 def _check_seats(run: config.Run, spec: game_lib.GameSpec) -> None:

@@ -59,9 +59,9 @@ PRESETS: dict[str, dict[str, Any]] = {
   },
 }
 
-# Further changes when `opponents` is `self`. Each stage needs the one before:
-# q finds the opponent's resource, the regulariser sharpens q, the options learn
-# to collect, and only then has p something to guess.
+# Further changes for self-play by the `plain` recipe. Each step needs the one
+# before: q finds the opponent's resource, the regulariser sharpens q, the
+# options learn to collect, and only then has p something to guess.
 SELF_PLAY: dict[str, dict[str, Any]] = {
   "laptop": {
     "network": {"hindsight_counts": True},
@@ -79,6 +79,30 @@ SELF_PLAY: dict[str, dict[str, Any]] = {
     },
   },
 }
+
+# Further changes for the `discovery` recipe, in any preset. Nothing here is
+# timed in steps, or depends on the size of the rewards.
+DISCOVERY: dict[str, Any] = {
+  "recipe": "discovery",
+  "network": {"hindsight_counts": True},
+  "loss": {
+    "reward_scale": "auto",
+    "trace_lambda": 0.9,
+    "value": 1.0,
+    "entropy": 0.0015,
+    "kl_p": 0.2,
+    "kl_q": 0.0,
+    "option_entropy": 0.002,
+  },
+  "learner": {"optimiser": "soap", "learning_rate": 2e-3},
+  "acting": {
+    "hold_option": False,
+    "past_share": 0.3,
+    "past_random_option": True,
+    "one_opponent": True,
+  },
+}
+_LAPTOP_DISCOVERY = {"num_steps": 16_000_000}
 
 # Further changes when `opponents` is not `self`. Frozen opponents have their
 # strategies from the first step, so p and q need no gentle start. With less
@@ -99,8 +123,19 @@ AGAINST_FROZEN: dict[str, dict[str, Any]] = {
 }
 
 
-def start(preset: str, self_play: bool = True) -> config.Run:
+def default_recipe(preset: str, self_play: bool) -> str:
+  return "discovery" if preset == "laptop" and self_play else "plain"
+
+
+def start(
+  preset: str, self_play: bool = True, recipe: str | None = None
+) -> config.Run:
   """Returns the run that a preset makes, before any change of the user's."""
   run = settings.updated(config.Run(preset=preset), PRESETS[preset])
+  if (recipe or default_recipe(preset, self_play)) == "discovery":
+    run = settings.updated(run, DISCOVERY)
+    return settings.updated(
+      run, _LAPTOP_DISCOVERY if preset == "laptop" else {}
+    )
   further = SELF_PLAY if self_play else AGAINST_FROZEN
   return settings.updated(run, further.get(preset, {}))

@@ -9,6 +9,7 @@ from rich import live
 from rich import progress_bar
 from rich import table as table_lib
 
+from opre.analysis import habits
 from opre.core import config
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -52,6 +53,11 @@ def steps(member: folder_lib.Member) -> int:
   return (records.last(member.metrics) or {}).get("steps", 0)
 
 
+def doings(record: records.Record) -> str:
+  """Returns what sets each option's episodes apart, if the run measures it."""
+  return ", ".join(habits.habits(record))
+
+
 class Display:
   """A live table on a terminal, and a plain line now and then elsewhere."""
 
@@ -69,6 +75,7 @@ class Display:
     self._history: collections.deque[tuple[float, int]] = collections.deque()
     self._at_launch = [steps(member) for member in self._members]
     self._looked = self._printed = time.monotonic()
+    self._stages = [""] * run.population_size
 
   def __enter__(self) -> "Display":
     if self._console.is_interactive:
@@ -85,19 +92,36 @@ class Display:
     if now - self._looked < _LIVE_SECONDS:
       return
     self._looked = now
-    done = [steps(member) for member in self._members]
+    latest = [records.last(member.metrics) or {} for member in self._members]
+    done = [record.get("steps", 0) for record in latest]
     pace = self._pace(now, done)
+    self._announce(latest)
     if self._console.is_interactive:
       self._live.update(
-        console_lib.Group(self._table(done), pace), refresh=True
+        console_lib.Group(self._table(latest), pace), refresh=True
       )
     elif now - self._printed >= _PLAIN_SECONDS:
       self._printed = now
       scores = ", ".join(score(self._run, member) for member in self._members)
-      self._console.print(
-        f"{short(min(done))} of {short(self._run.num_steps)} steps | {pace} | "
-        f"{score_name(self._run)}: {scores}"
-      )
+      options = "; ".join(filter(None, map(doings, latest)))
+      parts = [
+        f"{short(min(done))} of {short(self._run.num_steps)} steps",
+        pace,
+        ", ".join(dict.fromkeys(self._stages)),
+        options and f"options: {options}",
+        f"{score_name(self._run)}: {scores}",
+      ]
+      self._console.print(" | ".join(filter(None, parts)))
+
+  def _announce(self, latest: list[records.Record]) -> None:
+    """Leaves a lasting line whenever a member enters a stage."""
+    for index, record in enumerate(latest):
+      if (stage := habits.stage(record)) != self._stages[index] and stage:
+        self._stages[index] = stage
+        self._console.print(
+          f"Member {index} is {stage}, at {short(record['steps'])} steps."
+          + f" {habits.NOTHING_FOUND}" * habits.found_nothing(record)
+        )
 
   def _pace(self, now: float, done: list[int]) -> str:
     history, total = self._history, sum(done)
@@ -121,14 +145,20 @@ class Display:
     rate = (after - before) / (end - start)
     return f"{short(rate)} steps/s, {duration(left / rate)} left"
 
-  def _table(self, done: list[int]) -> table_lib.Table:
-    run = self._run
+  def _table(self, latest: list[records.Record]) -> console_lib.Group:
+    run, notes = self._run, []
     table = table_lib.Table("member", "", "steps", score_name(run), box=None)
     for index, member in enumerate(self._members):
+      done = latest[index].get("steps", 0)
       table.add_row(
         str(index),
-        progress_bar.ProgressBar(run.num_steps, done[index], width=24),
-        f"{short(done[index])} of {short(run.num_steps)}",
+        progress_bar.ProgressBar(run.num_steps, done, width=24),
+        f"{short(done)} of {short(run.num_steps)}",
         score(run, member),
       )
-    return table
+      if stage := self._stages[index]:
+        options = doings(latest[index])
+        notes.append(
+          f"member {index}: {stage}" + (options and f" | options: {options}")
+        )
+    return console_lib.Group(table, *notes)

@@ -1,6 +1,6 @@
 """The flags of a training run, and the settings that they add up to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 import os
 import pathlib
 import re
@@ -16,11 +16,14 @@ from opre.core import errors
 from opre.core import settings
 from opre.core import values as values_lib
 from opre.launchers.training import presets
+from opre.runs import folder as folder_lib
 
 _HELP = {
   "agent": f"{', '.join(table.AGENTS)}, or package.module:name.",
   "game": f"{', '.join(environments.NAMES)}, or package.module:name.",
   "preset": f"Settings to start from: {', '.join(presets.PRESETS)}.",
+  "recipe": "discovery (only laptop self-play has it by default) or plain.",
+  "init": "Trained players, whose weights the members start from in turn.",
   "population_size": "The number of members.",
   "opponents": "self, or frozen players: pure, holdout, validation or a list.",
   "num_steps": "The steps that each member learns from, such as 5e6.",
@@ -28,15 +31,16 @@ _HELP = {
   "seed": "Every random stream is derived from it.",
   "launch": "local (processes), inline (one process, repeatable) or ray.",
 }
-_TEXT = ("agent", "game", "preset", "opponents", "launch")
+_TEXT = ("agent", "game", "preset", "recipe", "init", "opponents", "launch")
 _MAX_CONFIG_BYTES = 1_000_000
 
 
 def define(values: flags.FlagValues, without: tuple[str, ...] = ()) -> None:
   """Defines the flags of `population`, but for those that a command fixes."""
+  defaults = presets.start(config.Run().preset)
   for name, text in _HELP.items():
     if name not in without:
-      default = getattr(config.Run(), name)
+      default = getattr(defaults, name)
       flags.DEFINE_string(name, str(default), text, flag_values=values)
   flags.DEFINE_string(
     "logdir",
@@ -73,14 +77,58 @@ def load(
     source = "" if "preset" in typed else f"{values.config}: "
     unknown = errors.unknown("preset", preset, presets.PRESETS)
     raise errors.UserError(f"{source}{unknown}")
-  opponents = {**(defaults or {}), **in_file, **typed}.get("opponents", "self")
-  run = changed(presets.start(preset, opponents == "self"), defaults or {})
-  try:
-    run = changed(run, in_file)
-    _check_names(run, in_file, typed)
-  except errors.UserError as error:
-    raise errors.UserError(f"{values.config}: {error}") from None
-  return changed(run, typed)
+
+  def layered(defaults: Mapping[str, Any]) -> config.Run:
+    given = {**defaults, **in_file, **typed}
+    self_play = given.get("opponents", "self") == "self"
+    start = presets.start(preset, self_play, given.get("recipe"))
+    run = changed(start, defaults)
+    try:
+      run = changed(run, in_file)
+      _check_names(run, in_file, typed)
+    except errors.UserError as error:
+      raise errors.UserError(f"{values.config}: {error}") from None
+    return changed(run, typed)
+
+  run = layered(defaults or {})
+  implied = _implied(run)
+  return layered({**(defaults or {}), **implied}) if implied else run
+
+
+def _implied(run: config.Run) -> dict[str, Any]:
+  """Returns the defaults that follow from a run's game and its `init`."""
+  implied: dict[str, Any] = {}
+  may_be_alone = (
+    run.recipe == "discovery" and run.game not in environments.NAMES
+  )
+  if not (may_be_alone or run.init):
+    return implied
+  spec = environments.make(run.game, **run.rules).spec
+  if spec.num_players == 1:
+    implied["recipe"] = "plain"  # It has no opponents to discover.
+  if run.init:
+    from opre.agents import players
+
+    header = players.trained(run.init, spec)[0].header
+    implied["network"] = settings.to_json(header.network)
+    if header.agent in table.AGENTS:
+      implied["agent"] = header.agent
+  return implied
+
+
+def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
+  """Returns the defaults under which the runs in these folders go on.
+
+  A run keeps the recipe that it began with, and with it that recipe's settings.
+  """
+  found = map(folder_lib.Folder, folders)
+  runs = [folder.config() for folder in found if folder.exists()]
+  recipes = {
+    run.recipe
+    for run in runs
+    if presets.default_recipe(run.preset, run.opponents == "self") != "plain"
+  }
+  return {"recipe": "plain"} if recipes == {"plain"} else {}
 
 
 def _check_names(

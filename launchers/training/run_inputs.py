@@ -20,6 +20,8 @@ def of_training(run: config.Run, spec: game.GameSpec) -> fingerprints.Inputs:
   found = fingerprints.of_game(spec) | fingerprints.of_code(run.agent)
   if run.opponents != "self":
     found |= fingerprints.of_players(players.load(run.opponents, spec))
+  if run.init:
+    found |= fingerprints.of_players(players.load(run.init, spec))
   return found
 
 

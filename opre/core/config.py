@@ -57,7 +57,8 @@ class Loss:
   Attributes:
     discount: Gamma.
     trace_lambda: V-trace's lambda.
-    reward_scale: Multiplies rewards, which are never clipped.
+    reward_scale: Multiplies rewards, which are never clipped. With `auto`,
+      returns and advantages are normalised by their running sizes instead.
     value: The weight of half the squared error of V.
     entropy: The weight of -H(pi).
     kl_p: The weight of KL(q || p) as it trains p.
@@ -68,7 +69,7 @@ class Loss:
 
   discount: _Fraction = 0.997
   trace_lambda: _Fraction = 0.95
-  reward_scale: _Positive = 0.05
+  reward_scale: _Positive | Literal["auto"] = 0.05
   value: schedules.Schedule = 0.5
   entropy: schedules.Schedule = ((18e6, 0.0002), (20e6, 0.0005))
   kl_p: schedules.Schedule = ((18e6, 0.01), (20e6, 0.2))
@@ -139,6 +140,30 @@ class Acting:
 
 
 @settings.frozen
+class Discovery:
+  """The `discovery` recipe. The other recipe reads none of this.
+
+  Attributes:
+    discount: Gamma while the options are discovered.
+    learning_rate: The step size then.
+    entropy: The weight of their entropy then.
+    kl_p: The weight of KL(q || p) then, which trains p.
+    partner_share: Afterwards, the share that the discovered options get of the
+      opposing seats that past snapshots leave.
+    tolerance: Discovery ends once its measures rise by less than this share.
+    max_share: Or once it has taken this share of `num_steps`.
+  """
+
+  discount: _Fraction = 0.9
+  learning_rate: _Positive = 0.006
+  entropy: Annotated[float, pydantic.Field(ge=0)] = 0.002
+  kl_p: Annotated[float, pydantic.Field(ge=0)] = 0.2
+  partner_share: _Fraction = 0.8
+  tolerance: _Fraction = 0.05
+  max_share: Annotated[float, pydantic.Field(gt=0, le=0.5)] = 0.3
+
+
+@settings.frozen
 class Evaluation:
   """How each snapshot is scored during training.
 
@@ -177,6 +202,9 @@ class Run:
     game: A built-in game, or `package.module:name`.
     rules: The game's settings, which users type as `game.NAME`.
     preset: The preset that these settings started from.
+    recipe: `discovery` first has the options discover distinct strategies, and
+      then trains the agent against those too. `plain` trains it from the start.
+    init: The players whose weights the members start from, if any.
     population_size: The number of members.
     opponents: `self`, or the frozen players that every member trains against.
     num_steps: The steps that each member learns from.
@@ -189,6 +217,8 @@ class Run:
   game: str = "rws"
   rules: dict[str, Any] = dataclasses.field(default_factory=dict)
   preset: str = "laptop"
+  recipe: Literal["plain", "discovery"] = "plain"
+  init: str = ""
   population_size: Annotated[int, pydantic.Field(ge=1, le=256)] = 2
   opponents: str = "self"
   num_steps: _Steps = 40_000_000
@@ -199,5 +229,6 @@ class Run:
   loss: Loss = Loss()
   learner: Learner = Learner()
   acting: Acting = Acting()
+  discovery: Discovery = Discovery()
   evaluation: Evaluation = Evaluation()
   saving: Saving = Saving()

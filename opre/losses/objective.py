@@ -44,4 +44,7 @@ def diagnostics(x: terms.Context) -> dict[str, tf.Tensor]:
   if x.outputs.q is not None:
     rows["entropy_q"] = mixtures.entropy(x.log_q)
     rows["kl"] = mixtures.kl(x.log_q, x.log_p)
+  if x.loss.reward_scale == "auto":  # What the next scales are made from.
+    rows["square_return"] = tf.square(x.targets.values)
+    rows["square_advantage"] = tf.square(x.targets.advantages)
   return {name: x.mean(values) for name, values in rows.items()}

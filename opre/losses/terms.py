@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 import dataclasses
 import functools
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -12,6 +13,13 @@ from opre.core import outputs as outputs_lib
 from opre.core import unroll as unroll_lib
 from opre.losses import mixtures
 from opre.losses import vtrace
+
+
+class Scales(NamedTuple):
+  """What multiplies the rewards, and then the advantages."""
+
+  reward: tf.Tensor | float
+  advantage: tf.Tensor | float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Context:
     loss: The settings.
     weights: The present value of each scheduled weight in `loss`, by name.
     target: Names the target policy, as in `table.Agent`.
+    scales: Take the place of `loss.reward_scale`, if that is `auto`.
   """
 
   outputs: outputs_lib.Outputs
@@ -31,6 +40,7 @@ class Context:
   loss: config.Loss
   weights: Mapping[str, tf.Tensor | float]
   target: str
+  scales: Scales = Scales(1.0, 1.0)
 
   @functools.cached_property
   def mask(self) -> tf.Tensor:
@@ -78,14 +88,18 @@ class Context:
 
   def vtrace(self, log_policy: tf.Tensor) -> vtrace.Targets:
     """Returns V-trace's targets for a policy, against the one that acted."""
+    scales = self.scales
+    if self.loss.reward_scale != "auto":
+      scales = Scales(self.loss.reward_scale, 1.0)
     targets = vtrace.targets(
       log_ratios=(self.chosen(log_policy) - self.unroll.log_prob)[:-1],
-      rewards=self.unroll.reward[1:] * self.loss.reward_scale,
+      rewards=self.unroll.reward[1:] * scales.reward,
       discounts=self.unroll.discount[1:] * self.loss.discount,
       values=self.value,
       mask=self.mask[:-1],
       trace_lambda=self.loss.trace_lambda,
     )
+    targets = targets._replace(advantages=targets.advantages * scales.advantage)
     return vtrace.Targets(*map(_padded, targets))
 
   def mean(self, values: tf.Tensor) -> tf.Tensor:

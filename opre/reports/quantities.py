@@ -105,6 +105,19 @@ DIAGNOSTICS = (
     for name in "qp"
   ),
   _diagnostic(
+    "distinctness",
+    "Distinctness of the options",
+    "Share of variance",
+    "While they are discovered: how much of a player's own concealed features"
+    " its option accounts for.",
+  ),
+  _diagnostic(
+    "p_explains_q",
+    "What p knows of q",
+    "Share of variance",
+    "How well the player guesses the group that hindsight gives.",
+  ),
+  _diagnostic(
     "ratio",
     "Importance ratio",
     "Mean ratio, clipped at 1",

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
+from opre.analysis import habits
 from opre.analysis import option_profiles
 from opre.analysis import results as results_lib
 from opre.core import labels as labels_lib
@@ -100,7 +102,7 @@ def _runs(
     "Curves are means over independent runs, and bands are Student's 95%"
     f" intervals. {comparison.description}",
     scored,
-    [_latest(groups), _folders(groups)],
+    [_latest(groups), *_stages(runs), *_habits(runs), _folders(groups)],
     list(figures(quantities.diagnostics(keys), scores=False)),
     notes,
   )
@@ -140,6 +142,42 @@ def _plus_minus(value: float, reach: float | None) -> str:
     return style.number(value)
   digits = 1 if reach >= 1 else 2
   return f"{value:z.{digits}f}\xa0±\xa0{reach:.{digits}f}"
+
+
+def _stages(runs: Sequence[sources.Run]) -> Iterator[Table]:
+  rows = []
+  for run in runs:
+    for index, lines in enumerate(run.metrics):
+      start = 0
+      for stage, group in itertools.groupby(lines, habits.stage):
+        *_, last = group
+        if stage:
+          span = f"{style.count(start)} to {style.count(last['steps'])}"
+          stage += ", with nothing discovered" * habits.found_nothing(last)
+          rows.append([run.name, str(index), stage, span])
+        start = last["steps"]
+  if rows:
+    header = ["Folder", "Member", "Stage", "Steps"]
+    yield Table("Stages", header, rows, folded=len(rows) > 6)
+
+
+def _habits(runs: Sequence[sources.Run]) -> Iterator[Table]:
+  rows = []
+  for run in runs:
+    for index, lines in enumerate(run.metrics):
+      for stage, group in itertools.groupby(lines, habits.stage):
+        if last := max(list(group)[-2:], key=lambda x: x.get("episodes", 0)):
+          for k, habit in enumerate(habits.habits(last)):
+            share = last[f"option_{k}_episodes"] / max(last["episodes"], 1)
+            rows.append([run.name, str(index), stage, str(k), habit])
+            rows[-1].append(f"{share:.0%}")
+  if rows:
+    yield Table(
+      "What each option had come to do by the end of each stage",
+      ["Folder", "Member", "Stage", "Option", "Stands out by", "Episodes"],
+      rows,
+      folded=len(rows) > 18,
+    )
 
 
 def _folders(groups: Sequence[comparisons.Group]) -> Table:

@@ -5,6 +5,7 @@ members/<n>/metrics.jsonl       training diagnostics, every few seconds
 members/<n>/evaluation.jsonl    the score of each snapshot
 members/<n>/checkpoint.npz      what a resume needs
 members/<n>/snapshots/<steps>.npz
+members/<n>/discovered/options.npz  what discovery found, if anything
 members/<n>/events/             for TensorBoard
 """
 
@@ -25,7 +26,7 @@ from opre.runs import archives
 from opre.runs import destinations
 from opre.runs import files
 
-_VERSION = 1
+_VERSION = 2  # A setting that version 1 lacks has its default in `config.Run`.
 # A resumed run may differ from the stored one in these alone.
 _FREE = ("num_steps", "launch", "num_actors")
 
@@ -39,6 +40,7 @@ class Member:
     self.evaluation = path / "evaluation.jsonl"
     self.checkpoint = path / "checkpoint.npz"
     self.events = path / "events"
+    self.discovered = path / "discovered" / "options.npz"
 
   def snapshot(self, steps: int) -> pathlib.Path:
     return self.path / "snapshots" / f"{steps:012d}.npz"

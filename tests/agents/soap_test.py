@@ -41,6 +41,13 @@ class SoapTest(parameterized.TestCase):
       adam.apply([tf.constant(gradient)], [theirs])
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
+  def test_a_direction_that_was_long_quiet_moves_by_three_rates_at_most(self):
+    x = tf.Variable(tf.zeros(1))
+    optimiser = _descend(x, np.zeros((1, 1), np.float32))
+    optimiser.step.assign(10_000)
+    optimiser.apply([tf.ones(1)], [x])  # Adam would move by 31 rates.
+    np.testing.assert_allclose(x, [-0.03], rtol=1e-5)
+
   def test_the_bases_become_the_gradients_principal_axes(self):
     rows, columns = _rotation(4, self.rng), _rotation(3, self.rng)
     scales = np.outer([1, 4, 16, 64], [1, 5, 25])

@@ -29,6 +29,16 @@ class PresetsTest(parameterized.TestCase):
       presets.start(preset),
     )
 
+  @parameterized.parameters((True, 1), (False, 2))
+  def test_the_manual_gives_the_other_uses_of_laptop(self, self_play, column):
+    page = (manual.ROOT / "docs/settings.md").read_text().partition("## Ref")[0]
+    rows = re.findall(r"^\| `(\S+)` \| `(.*?)` \| `(.*?)` \|$", page, re.M)
+    written = {row[0]: values.parse(row[column]) for row in rows}
+    self.assertEqual(
+      settings.updated(presets.start("laptop"), written | {"recipe": "plain"}),
+      presets.start("laptop", self_play, "plain"),
+    )
+
   def test_no_departures_turns_off_all_that_the_manual_marks(self):
     marked = {row[0] for row in _rows() if "**departure" in row[3].lower()}
     self.assertContainsSubset(marked, presets.NO_DEPARTURES)

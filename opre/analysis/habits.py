@@ -1,0 +1,51 @@
+"""Reads from a member's metrics where it stands, and what its options do."""
+
+from collections.abc import Mapping
+import itertools
+from typing import Any
+
+from opre.core import stages
+
+Record = Mapping[str, Any]
+
+NOTHING_FOUND = (
+  "Discovery found no distinct strategies, so training goes on without them."
+)
+
+
+def stage(record: Record) -> str:
+  """Returns a line's stage in words, or nothing if the recipe has none."""
+  if "stage" not in record:
+    return ""
+  return stages.ACTIVITIES[stages.Stage(record["stage"])]
+
+
+def found_nothing(record: Record) -> bool:
+  return bool(record.get("stage")) and not record["found"]
+
+
+def means(record: Record) -> list[dict[str, float]]:
+  """Returns each option's mean figures of an episode, if it has ended any."""
+  found = []
+  for k in itertools.count():
+    if f"option_{k}_episodes" not in record:
+      break
+    prefix = f"option_{k}_episode_"
+    own = (name for name in record if name.startswith(prefix))
+    found.append({name.removeprefix(prefix): record[name] for name in own})
+  return found
+
+
+def habits(record: Record) -> list[str]:
+  """Returns for each option the figure in which it most exceeds the rest."""
+  found = []
+  for figures in means(record):
+    usual = {name: record[f"episode_{name}"] for name in figures}
+    excess = {
+      name: figures[name] / usual[name]
+      for name in figures
+      if name != "return" and usual[name] > 0
+    }
+    name = max(excess, key=excess.__getitem__, default=None)
+    found.append(f"{name} {figures[name]:.3g}" if name else "unused")
+  return found
