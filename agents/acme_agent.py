@@ -107,7 +107,7 @@ class Actor(acme.Actor):
     """Without an adder it acts as a snapshot does when it is scored."""
     agent = table.get(run.agent)
     architecture = architecture_lib.Architecture(spec, run.network, agent.heads)
-    self._follower = variables.Follower(source, agent, architecture)
+    self._follower = variables.PolicyClient(source, agent, architecture)
     hold_option = (run.acting if adder else run.evaluation).hold_option
     self._policy = behaviour.Behaviour(self._follower.forward, hold_option)
     self._state = self._policy.initial_state(1)

@@ -6,8 +6,8 @@ import numpy as np
 
 from opre.core import architecture
 from opre.core import game
-from opre.networks import forward as forward_lib
-from opre.networks import kernels
+from opre.networks.cpu import forward as forward_lib
+from opre.networks.cpu import kernels
 
 
 class State(NamedTuple):

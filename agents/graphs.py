@@ -7,7 +7,7 @@ import tensorflow as tf
 import tree
 
 
-class Direct:
+class FastFunction:
   """A `tf.function` of nests of arrays, traced once for each set of shapes.
 
   Matching the arguments to a trace takes `tf.function` over a millisecond,

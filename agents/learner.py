@@ -94,8 +94,8 @@ class Learner(acme.Learner):
     xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)
     self._differentiate = _traced(self._loss_gradients, xla)
     self._descend = _traced(self._apply_gradients, xla)
-    self._update = graphs.Direct(self._backpropagate)
-    self._read = graphs.Direct(
+    self._update = graphs.FastFunction(self._backpropagate)
+    self._read = graphs.FastFunction(
       lambda: [*map(tf.identity, self.variables.values())]
     )
     self._names: list[str] = []

@@ -66,10 +66,12 @@ class Opponents:
     )
     self.seating = matchmaker.seating
     seats = matchmaker.frozen_seats[num_past:]
-    self.blocks = list(map(loop.Block, fixed, seats))
+    self.blocks = list(map(loop.PolicySeats, fixed, seats))
     self._past = None
     if num_past:
-      self._past = past.Past(run, folder, spec, matchmaker, rng, num_past)
+      self._past = past.SnapshotOpponents(
+        run, folder, spec, matchmaker, rng, num_past
+      )
       self.blocks = self._past.blocks + self.blocks
 
   def update(self) -> None:

@@ -13,7 +13,7 @@ from opre.runs import folder as folder_lib
 NUM_BLOCKS = 4
 
 
-class Past:
+class SnapshotOpponents:
   """Rotates snapshots through a few blocks of seats.
 
   One block at a time is closed to new games. Once its last game has ended it
@@ -37,7 +37,7 @@ class Past:
     self._matchmaker, self._rng = matchmaker, rng
     nobody = policy.Player("nobody", policy.RandomPolicy(spec))
     seats = matchmaker.frozen_seats[:num_blocks]
-    self.blocks = [loop.Block(nobody, n) for n in seats]
+    self.blocks = [loop.PolicySeats(nobody, n) for n in seats]
     self._weight = matchmaker.weights[0]
     matchmaker.weights[:num_blocks] = 0
     self._closed = 0

@@ -24,7 +24,7 @@ from opre.core import policy
 from opre.core import settings
 from opre.core import values
 from opre.core import world
-from opre.networks import forward as forward_lib
+from opre.networks.cpu import forward as forward_lib
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots

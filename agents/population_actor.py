@@ -53,12 +53,12 @@ class PopulationActor(acme.Worker):
 
   def _follow(
     self, client: queues.Client, agent: str, network: str = "network"
-  ) -> variables.Follower:
+  ) -> variables.PolicyClient:
     record = table.get(agent)
     architecture = architecture_lib.Architecture(
       self._game.spec, self._run.network, record.heads
     )
-    return variables.Follower(client, record, architecture, network)
+    return variables.PolicyClient(client, record, architecture, network)
 
   def _read_stages(self) -> list[stages.Stage | None]:
     if self._run.recipe != "discovery":
@@ -89,7 +89,7 @@ class PopulationActor(acme.Worker):
       )
       self._acting.append(follower)
       self._members.append(
-        loop.Block(policy.Player(f"member {index}", acting), seats)
+        loop.PolicySeats(policy.Player(f"member {index}", acting), seats)
       )
     self._opponents = opponents.Opponents(
       run,

@@ -19,7 +19,7 @@ class _Slot:
     self.value = np.array(value)
 
 
-class Follower:
+class PolicyClient:
   """A copy of a learner's network, fetched by Acme's variable client.
 
   Attributes:

@@ -8,8 +8,8 @@ from opre.core import game as game_lib
 from opre.core import imports
 from opre.core import settings as settings_lib
 from opre.environments import dm_envs
-from opre.environments import grid_game
-from opre.environments import rules
+from opre.environments.grid import grid_game
+from opre.environments.grid import rules
 
 if typing.TYPE_CHECKING:
   from opre.environments.adapters import gymnasium_envs

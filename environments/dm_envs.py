@@ -28,7 +28,7 @@ class _Base(dm_env.Environment):
     self._over = np.ones(num_games, bool)
 
   @property
-  def games(self) -> game_lib.Games:
+  def games(self) -> game_lib.GameBatch:
     """The games underneath. Built-in ones have `scene(g)` and `render(g)`."""
     return self._games
 

@@ -8,8 +8,8 @@ from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
-from opre.environments import grid_game
 from opre.environments import rendering
+from opre.environments.grid import grid_game
 
 
 class Match:

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 from PIL import ImageDraw
 
-from opre.environments import rules
 from opre.environments import scenes
 from opre.environments import sprites
+from opre.environments.grid import rules
 
 _CELL = 20  # Pixels, unless the map or the view would grow past the next two.
 _MAX_MAP = 1040

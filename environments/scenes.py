@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from opre.environments import rules as rules_lib
+from opre.environments.grid import rules as rules_lib
 
 
 @dataclasses.dataclass(frozen=True)

@@ -59,7 +59,7 @@ def main(values: flags.FlagValues) -> None:
   if not values.player:
     raise errors.UserError("Name a player, for example --player=RUN_FOLDER.")
   game = game_flags.load(values)
-  from opre.launchers import analyse_run
+  from opre.experiments.evaluation import analyse_run
 
   effort = analyse_run.Effort(values.episodes, values.traces, values.seed)
   opponents = game_flags.opponents(values, game.spec)

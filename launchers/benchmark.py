@@ -81,10 +81,10 @@ def main(values: flags.FlagValues) -> None:
     raise errors.UserError("--seconds must be a number from 0.1 to 600.")
   if sys.platform != "linux":
     raise errors.UserError("The benchmark needs Linux, to pin cores.")
-  from opre.launchers.benchmarks import launches
-  from opre.launchers.benchmarks import parts as parts_lib
-  from opre.launchers.benchmarks import report
-  from opre.launchers.benchmarks import session
+  from opre.experiments.benchmarks import launches
+  from opre.experiments.benchmarks import parts as parts_lib
+  from opre.experiments.benchmarks import report
+  from opre.experiments.benchmarks import session
   from opre.runs import destinations
 
   default = time.strftime("runs/benchmark-%Y%m%d-%H%M%S")

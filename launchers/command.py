@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from absl import flags
 
 from opre.core import errors
-from opre.launchers import failures
+from opre.core import failures
 from opre.launchers import interruptions
 
 _HELP = {"-h", "--help", "-help", "--helpshort", "--helpfull"}

@@ -49,7 +49,7 @@ def main(values: flags.FlagValues) -> None:
   import threadpoolctl
 
   from opre.agents import players
-  from opre.agents import scoring
+  from opre.experiments.evaluation import scoring
   from opre.runs import destinations
   from opre.runs import files
 

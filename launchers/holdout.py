@@ -18,8 +18,8 @@ from absl import flags
 
 from opre.core import config
 from opre.core import errors
+from opre.experiments.training import run_flags
 from opre.launchers import command
-from opre.launchers.training import run_flags
 from opre.runs import checkpoints
 from opre.runs import destinations
 from opre.runs import folder as folder_lib
@@ -93,7 +93,7 @@ def settings(values: flags.FlagValues) -> config.Run:
 
 def main(values: flags.FlagValues) -> None:
   run, roles = settings(values), _roles(values)
-  from opre.launchers.training import trainer
+  from opre.experiments.training import trainer
 
   default = run_flags.logdir(
     values, dataclasses.replace(run, agent=values.name)

@@ -22,9 +22,9 @@ from opre.core import labels
 from opre.core import policy
 from opre.core import seeding
 from opre.environments import gifs
-from opre.environments import keyboards
 from opre.environments import matches
 from opre.environments import rendering
+from opre.environments.viewer import keyboards
 from opre.launchers import command
 from opre.launchers import game_flags
 from opre.runs import destinations
@@ -93,7 +93,9 @@ def main(values: flags.FlagValues) -> None:
   if output:
     _check_length(played[0])
   if keyboard or not output:
-    from opre.environments import terminal  # Not every system has curses.
+    from opre.environments.viewer import (
+      terminal,  # Not every system has curses.
+    )
 
     pace = values.speed if keyboard else speed
     with terminal.opened(keyboard, values.view == "map", pace) as screen:

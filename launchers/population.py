@@ -7,8 +7,8 @@ import time
 
 from absl import flags
 
+from opre.experiments.training import run_flags
 from opre.launchers import command
-from opre.launchers.training import run_flags
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -27,9 +27,9 @@ def main(values: flags.FlagValues) -> None:
   run = run_flags.load(values)
   logdir = run_flags.logdir(values, run)
   run = run_flags.load(values, run_flags.begun([logdir]))
-  from opre.launchers.training import exhibits
-  from opre.launchers.training import summary
-  from opre.launchers.training import trainer
+  from opre.experiments.training import exhibits
+  from opre.experiments.training import summary
+  from opre.experiments.training import trainer
   from opre.runs import folder as folder_lib
 
   folder = folder_lib.Folder(logdir)

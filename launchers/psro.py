@@ -16,9 +16,9 @@ from absl import flags
 
 from opre.core import config
 from opre.core import errors
+from opre.experiments import jobs
+from opre.experiments.training import run_flags
 from opre.launchers import command
-from opre.launchers import jobs
-from opre.launchers.training import run_flags
 
 _DEFAULTS: dict[str, Any] = {
   "agent": "baseline",
@@ -89,19 +89,21 @@ def _settings(values: flags.FlagValues) -> tuple[config.Run, pathlib.Path]:
 
 def main(values: flags.FlagValues) -> None:
   run, folder = _settings(values)
-  from opre.launchers import standings
-  from opre.launchers.responses import growth as growth_lib
-  from opre.launchers.responses import history
-  from opre.launchers.responses import start as start_lib
+  from opre.experiments.evaluation import standings
+  from opre.experiments.psro import history
+  from opre.experiments.psro import psro as psro_lib
+  from opre.experiments.psro import start as start_lib
 
   iterations = 1 if values.exploitability else values.iterations
-  run, game, founders = start_lib.prepare(
+  run, game, initial_population = start_lib.prepare(
     run, values.players, iterations, folder
   )
   weights = values.weights or ("uniform" if values.exploitability else "nash")
   start = history.Start(
-    players={each.name: each.info.get("fingerprint") for each in founders},
-    weights=start_lib.weights(weights, len(founders)),
+    players={
+      each.name: each.info.get("fingerprint") for each in initial_population
+    },
+    weights=start_lib.weights(weights, len(initial_population)),
     episodes=values.episodes,
     pair_episodes=values.pair_episodes + values.pair_episodes % 2,
   )
@@ -110,7 +112,7 @@ def main(values: flags.FlagValues) -> None:
       raise errors.UserError(
         f"Another PSRO is using {folder}. Stop it, or choose another --logdir."
       )
-    growth = growth_lib.Growth(run, game, founders, start, folder)
+    growth = psro_lib.Psro(run, game, initial_population, start, folder)
     if done := len(growth.history.iterations):
       print(f"Resuming after iteration {done}.", flush=True)
     if done == iterations:

@@ -43,7 +43,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-  from opre.launchers import progress_bar
+  from opre.io import progress_bar
   from opre.reports import overlays as overlays_lib
   from opre.reports import page
   from opre.reports import sections as sections_lib

@@ -15,10 +15,10 @@ from absl import flags
 
 from opre.core import errors
 from opre.core import values as values_lib
+from opre.experiments import jobs as jobs_lib
+from opre.experiments.paper import design
+from opre.experiments.paper import recipes
 from opre.launchers import command
-from opre.launchers import jobs as jobs_lib
-from opre.launchers.experiments import design
-from opre.launchers.experiments import recipes
 
 _PASSED_ON = ("num_steps", "num_actors", "launch")
 # The experiments set these themselves.
@@ -71,8 +71,8 @@ def main(values: flags.FlagValues) -> None:
     raise errors.unknown("preset", values.preset, design.SCALES)
   for name in values_lib.assignments(values.set).keys() & set(_FIXED):
     raise errors.UserError(f"The experiments choose {name}: it cannot be set.")
-  from opre.launchers.experiments import outcome
-  from opre.launchers.experiments import plan as plan_lib
+  from opre.experiments.paper import outcome
+  from opre.experiments.paper import plan as plan_lib
 
   root = pathlib.Path(values.logdir or f"runs/reproduce-{values.preset}")
   passed = [f"--{n}={values[n].value}" for n in _PASSED_ON if values[n].value]
@@ -101,7 +101,7 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _listing(jobs: Sequence[recipes.Recipe], numbers: range) -> str:
-  from opre.launchers import columns
+  from opre.io import columns
 
   hours = {number: jobs[number].cpu_seconds / 3600 for number in numbers}
   rows = [

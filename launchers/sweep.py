@@ -15,10 +15,10 @@ from typing import Any
 from absl import flags
 
 from opre.core import config
+from opre.experiments import jobs
+from opre.experiments.sweep import grid
+from opre.experiments.training import run_flags
 from opre.launchers import command
-from opre.launchers import jobs
-from opre.launchers.sweeping import grid
-from opre.launchers.training import run_flags
 
 _LOGDIR = "The folder. Default: runs/sweep-<agent>-<game>-<preset>-<seed>."
 
@@ -73,9 +73,9 @@ def main(values: flags.FlagValues) -> None:
   logdir = run_flags.logdir(values, base)
   if not values.logdir:
     logdir = logdir.with_name(f"sweep-{logdir.name}")
-  from opre.launchers import columns
-  from opre.launchers.sweeping import plan as plan_lib
-  from opre.launchers.sweeping import ranking
+  from opre.experiments.sweep import plan as plan_lib
+  from opre.experiments.sweep import ranking
+  from opre.io import columns
 
   begun = run_flags.begun(logdir.glob("**/seed_*"))
   load = functools.partial(_load, values, begun)

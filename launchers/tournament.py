@@ -87,7 +87,7 @@ def main(values: flags.FlagValues) -> None:
         f"--{name} does nothing with {mode}. Leave it out."
       )
 
-  from opre.launchers import tournament_run
+  from opre.experiments.evaluation import tournament_run
 
   analysis = tournament_run.Analysis(values.bootstrap, values.seed)
   if values.payoffs:

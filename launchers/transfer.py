@@ -17,10 +17,10 @@ from opre.core import errors
 from opre.core import settings
 from opre.core import transfer_config
 from opre.core import values as values_lib
+from opre.experiments.training import run_flags
+from opre.experiments.transfer import methods
+from opre.experiments.transfer import presets
 from opre.launchers import command
-from opre.launchers.training import run_flags
-from opre.launchers.transferring import methods
-from opre.launchers.transferring import presets
 
 _STAGES = ("all", "joint", "select", "experts", "router", "test")
 
@@ -77,9 +77,9 @@ def main(values: flags.FlagValues) -> None:
   if stage not in _STAGES:
     raise errors.unknown("stage", stage, _STAGES)
   names = command.chosen("method", values.method, methods.METHODS)
-  from opre.launchers import columns
+  from opre.experiments.transfer import runner
+  from opre.io import columns
   from opre.launchers import report
-  from opre.launchers.transferring import runner
   from opre.reports import transfer_tables
   from opre.runs import transfer_folder
 

@@ -13,8 +13,8 @@ _FEW = 16  # Games. Up to so many, the cost of each operation's call dominates.
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
   """Wraps a function of pixels, other arrays and `pixels.Torso`'s `fused`."""
-  few = graphs.Direct(functools.partial(function, fused=False), xla=True)
-  many = graphs.Direct(functools.partial(function, fused=True))
+  few = graphs.FastFunction(functools.partial(function, fused=False), xla=True)
+  many = graphs.FastFunction(functools.partial(function, fused=True))
 
   def call(pixels: np.ndarray, *others: np.ndarray) -> Any:
     return (few if len(pixels) <= _FEW else many)(pixels, *others)

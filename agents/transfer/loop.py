@@ -16,7 +16,7 @@ class Row(NamedTuple):
   """One step of G games. An episode's last observation has a row of its own.
 
   Attributes:
-    step_type: [G], as in `game.Frame`.
+    step_type: [G], as in `game.BatchedTimeStep`.
     reward: [G], to learn from: scaled, and perhaps shaped.
     discount: [G], 0 where an episode has just ended, but 1 for a cut-off.
     pixels: uint8 [G, H, W, C].
@@ -74,7 +74,7 @@ class Loop:
   row: Row
 
   def __init__(
-    self, games: game.Games, agent: Agent, reward_scale: float, shaped: bool
+    self, games: game.GameBatch, agent: Agent, reward_scale: float, shaped: bool
   ):
     self._games, self._agent = games, agent
     self._scale, self._shaped = reward_scale, shaped

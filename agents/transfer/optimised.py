@@ -39,7 +39,7 @@ def check_finite(value: tf.Tensor) -> None:
     )
 
 
-class Optimised:
+class TrainState:
   """Holds the variables of `loop.Agent`.
 
   Attributes:

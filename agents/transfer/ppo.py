@@ -39,17 +39,19 @@ class Ppo:
         modules[1](blank, tf.zeros([1], tf.int32), blank)
       return modules
 
-    self._model = optimised.Optimised(build, run.max_gradient_norm, 1e-5)
+    self._model = optimised.TrainState(build, run.max_gradient_norm, 1e-5)
     self.weights, self.save = self._model.weights, self._model.save
     self.restore = self._model.restore
     self._act = acting.compiled(self._outputs)
-    self._surprise = graphs.Direct(lambda *x: self._model.modules[1](*x)[1])
-    self._returns = graphs.Direct(
+    self._surprise = graphs.FastFunction(
+      lambda *x: self._model.modules[1](*x)[1]
+    )
+    self._returns = graphs.FastFunction(
       functools.partial(
         losses.lambda_returns, trace_lambda=run.ppo.trace_lambda
       )
     )
-    self._update = graphs.Direct(self._descend)
+    self._update = graphs.FastFunction(self._descend)
 
   def begin(
     self, phase: transfer_config.Phase, seed: int, weights: loop.Arrays | None

@@ -42,12 +42,12 @@ class Rainbow:
       network(tf.zeros([1, *shape], tf.uint8), tf.zeros([2], tf.int32))
       return [network]
 
-    self._model = optimised.Optimised(build, _MAX_GRADIENT_NORM, _ADAM_EPSILON)
+    self._model = optimised.TrainState(build, _MAX_GRADIENT_NORM, _ADAM_EPSILON)
     self.weights, self.save = self._model.weights, self._model.save
     (self._online,), (self._target,) = self._model.modules, build()
     self._support = tf.linspace(-reach, reach, run.rainbow.atoms)
     self._act = acting.compiled(self._q_values)
-    self._update = graphs.Direct(self._descend)
+    self._update = graphs.FastFunction(self._descend)
     self._replay = replay.Replay(run.rainbow, shape)
     self.close = self._replay.close
 

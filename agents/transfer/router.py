@@ -35,8 +35,10 @@ class Router:
       self._rate, _MOMENTUM, use_nesterov=True
     )
     self._sgd._initialize(self._network.trainable_variables)
-    self._update = graphs.Direct(self._descend)
-    self._logits = graphs.Direct(lambda x: self._network(x, is_training=False))
+    self._update = graphs.FastFunction(self._descend)
+    self._logits = graphs.FastFunction(
+      lambda x: self._network(x, is_training=False)
+    )
 
   def fit(
     self, pixels: np.ndarray, zones: np.ndarray, on_epoch: Callable[[], None]

@@ -114,7 +114,7 @@ class ZonedOpre:
 
   def _follow(self) -> None:
     architecture = self._learner.network.architecture
-    self._follower = variables.Follower(
+    self._follower = variables.PolicyClient(
       self._learner, self._agent, architecture
     )
     self._policy = behaviour.Behaviour(self._follower.forward)

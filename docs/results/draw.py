@@ -12,7 +12,7 @@ from typing import Any
 
 from opre.analysis import intervals
 from opre.analysis import results
-from opre.launchers.experiments import design
+from opre.experiments.paper import design
 from opre.reports import comparisons
 from opre.reports import curve_figures
 from opre.reports import quantities

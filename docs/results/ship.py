@@ -14,7 +14,7 @@ import threadpoolctl
 
 from opre import environments
 from opre.agents import players
-from opre.agents import scoring
+from opre.experiments.evaluation import scoring
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots
 

@@ -26,7 +26,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
   def __init__(self, game: game_lib.Game, render_mode: str | None = None):
     self._game = game
     self._spec = game.spec
-    self._games: game_lib.Games | None = None
+    self._games: game_lib.GameBatch | None = None
     self._seats = {f"player_{p}": p for p in range(self._spec.num_players)}
     self.metadata = conversions.metadata(game, render_mode)
     self.metadata["is_parallelizable"] = True
@@ -110,7 +110,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
     return joint
 
   def _observations(
-    self, frame: game_lib.Frame, agents: Iterable[str]
+    self, frame: game_lib.BatchedTimeStep, agents: Iterable[str]
   ) -> _ByAgent:
     arrays = conversions.in_space(frame.observation)
     return {

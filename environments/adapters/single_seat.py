@@ -17,7 +17,7 @@ Opponents = Opponent | Iterable[Opponent] | None
 
 
 class View(NamedTuple):
-  """The user's part of a `game.Frame`: the same arrays, with no player axis."""
+  """The user's part of a batched time step, with no player axis."""
 
   step_type: np.ndarray
   reward: np.ndarray

@@ -32,7 +32,7 @@ class Environment(dm_env.Environment):
     self._over = True
 
   @property
-  def games(self) -> game_lib.Games:
+  def games(self) -> game_lib.GameBatch:
     """The game underneath. Built-in ones have `scene()` and `render()`."""
     return self._seats.games
 

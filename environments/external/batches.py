@@ -17,7 +17,7 @@ _MAX_PLAYED_OUT = 1000
 
 
 class Batch:
-  """A `game.Games`. A player that has left keeps its last observation.
+  """A `game.GameBatch`. A player that has left keeps its last observation.
 
   Attributes:
     layers: For each game, the user's environment and all that it wraps.
@@ -56,8 +56,10 @@ class Batch:
     if game.ACTION_MASK in self._observation:
       self._observation[game.ACTION_MASK][:] = True
 
-  def advance(self, actions: np.ndarray, restart: np.ndarray) -> game.Frame:
-    """See `game.Games.advance`. Bad arguments leave every game as it was."""
+  def advance(
+    self, actions: np.ndarray, restart: np.ndarray
+  ) -> game.BatchedTimeStep:
+    """See `game.GameBatch.advance`. Bad arguments leave each game as it was."""
     shape = self._playing.shape
     actions = policy.checked_actions(
       actions, shape, self.spec.num_actions, self.spec.name
@@ -83,7 +85,7 @@ class Batch:
 
     seen = np.zeros(shape, bool)
     seen[reported] = rows.seen
-    return game.Frame(
+    return game.BatchedTimeStep(
       step_type=step_type,
       reward=reward,
       discount=discount,

@@ -1,4 +1,4 @@
-"""Sorts what a user's game reports into the fields of a `game.Frame`.
+"""Sorts what a user's game reports into the fields of a `game.BatchedTimeStep`.
 
 Three names are reserved, in a player's observation or its PettingZoo info:
 `action_mask`, `concealed` and `statistics`. A policy gets only the first.

@@ -63,7 +63,7 @@ def _trace(make: _Make, num_games: int) -> tuple[list[bytes], bytes]:
   return reported, pickle.dumps((random.getstate(), np.random.get_state()))
 
 
-def _episode(batch: batches.Batch) -> Iterator[game.Frame]:
+def _episode(batch: batches.Batch) -> Iterator[game.BatchedTimeStep]:
   for step in range(_STEPS):
     frame = batch.advance(
       batch.first_legal(), np.full(batch.num_games, step == 0)
@@ -73,7 +73,7 @@ def _episode(batch: batches.Batch) -> Iterator[game.Frame]:
       return
 
 
-def _first_game(frame: game.Frame) -> bytes:
+def _first_game(frame: game.BatchedTimeStep) -> bytes:
   arrays = (frame.step_type, frame.reward, *frame.observation.values())
   return b"".join(array[0].tobytes() for array in arrays)
 

@@ -60,7 +60,7 @@ class Platformer:
     )
     self.spec = dataclasses.replace(spec, stock_rules=settings.to_json(Rules()))
 
-  def batch(self, num_games: int, seed: int) -> "Games":
+  def batch(self, num_games: int, seed: int) -> "GameBatch":
     limit = _MAX_PIXELS // self._rules.frame_size**2
     if (
       not isinstance(num_games, int | np.integer) or not 0 < num_games <= limit
@@ -68,7 +68,7 @@ class Platformer:
       raise errors.UserError(
         f"num_games must be an integer from 1 to {limit:,}, not {num_games!r}."
       )
-    return Games(self.spec, self._rules, self._names, num_games, seed)
+    return GameBatch(self.spec, self._rules, self._names, num_games, seed)
 
 
 class _State(NamedTuple):
@@ -86,8 +86,8 @@ class _State(NamedTuple):
   frames: np.ndarray  # uint32: a byte for each of the last four.
 
 
-class Games:
-  """Implements `game.Games`."""
+class GameBatch:
+  """Implements `game.GameBatch`."""
 
   def __init__(
     self,
@@ -115,8 +115,10 @@ class Games:
       frames=np.zeros((num_games, *[rules.frame_size] * 2), "<u4"),
     )
 
-  def advance(self, actions: np.ndarray, restart: np.ndarray) -> game.Frame:
-    """See `game.Games`. Bad arguments leave the games as they were."""
+  def advance(
+    self, actions: np.ndarray, restart: np.ndarray
+  ) -> game.BatchedTimeStep:
+    """See `game.GameBatch`. Bad arguments leave the games as they were."""
     seats, state = (self.num_games, 1), self._state
     actions = policy.checked_actions(
       actions, seats, self.spec.num_actions, NAME
@@ -135,7 +137,7 @@ class Games:
       (step_type, reward, discount),
     )
     pixels = state.frames[:, None, :, :, None].copy().view(np.uint8)
-    return game.Frame(
+    return game.BatchedTimeStep(
       step_type,
       reward,
       discount,

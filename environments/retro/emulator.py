@@ -17,7 +17,7 @@ RESTART = len(transfer.BUTTONS)
 
 
 class Emulator(gymnasium.Env):
-  """Plays one game of a `game.Games`. A process can hold only one.
+  """Plays one game of a `game.GameBatch`. A process can hold only one.
 
   The action `RESTART` begins an episode, and `info` tells when one ends. So a
   vector environment never restarts it unasked.

@@ -30,7 +30,7 @@ class Retro:
       source, frame_size, len(zones), max_steps, {}
     )
 
-  def batch(self, num_games: int, seed: int) -> "Games":
+  def batch(self, num_games: int, seed: int) -> "GameBatch":
     turns = [g % len(self._zones) for g in range(num_games)]
     envs = gymnasium.vector.AsyncVectorEnv(
       [self._builders[turn] for turn in turns], context="spawn"
@@ -38,11 +38,11 @@ class Retro:
     envs.reset(
       seed=[seeding.derive(seed, "games", g) for g in range(num_games)]
     )
-    return Games(self.spec, envs, [self._zones[turn] for turn in turns])
+    return GameBatch(self.spec, envs, [self._zones[turn] for turn in turns])
 
 
-class Games:
-  """Implements `game.Games`. `close` ends its processes."""
+class GameBatch:
+  """Implements `game.GameBatch`. `close` ends its processes."""
 
   def __init__(
     self,
@@ -55,7 +55,9 @@ class Games:
     self._returns = np.zeros(self.num_games)
     self.close = envs.close
 
-  def advance(self, actions: np.ndarray, restart: np.ndarray) -> game.Frame:
+  def advance(
+    self, actions: np.ndarray, restart: np.ndarray
+  ) -> game.BatchedTimeStep:
     actions = policy.checked_actions(
       actions, self._zones.shape, self.spec.num_actions, self.spec.name
     )
@@ -65,7 +67,7 @@ class Games:
     self._returns = np.where(restart, 0, self._returns + reward)
     # In the contest's scenario, only the finish gives the whole reward.
     finished = self._returns >= transfer.PROGRESS_REWARD
-    return game.Frame(
+    return game.BatchedTimeStep(
       info["step_type"].astype(np.int8)[:, None],
       reward.astype(np.float32)[:, None],
       info["discount"].astype(np.float32)[:, None],

@@ -6,7 +6,7 @@ from concurrent import futures
 import numpy as np
 import threadpoolctl
 
-from opre.core import cores
+from opre.core import cpu_count
 from opre.core import seeding
 
 
@@ -36,6 +36,6 @@ def redrawn(
   # Threads are enough, because HiGHS releases the interpreter's lock.
   with (
     threadpoolctl.threadpool_limits(1),
-    futures.ThreadPoolExecutor(cores.available()) as pool,
+    futures.ThreadPoolExecutor(cpu_count.available()) as pool,
   ):
     yield from pool.map(draw, range(draws))

@@ -6,12 +6,12 @@ import os
 import pathlib
 from typing import Any, NamedTuple
 
-from opre.analysis import spreadsheets
 from opre.analysis import summaries
 from opre.analysis import tables
 from opre.core import errors
 from opre.core import labels
 from opre.core import settings
+from opre.io import spreadsheets
 
 SUMMARY = "nash.json"
 PAYOFFS = "payoffs.csv"

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from opre.analysis import grids
-from opre.analysis import pairs
-from opre.analysis import spreadsheets
 from opre.analysis import wins
 from opre.core import errors
+from opre.io import payoff_csv
+from opre.io import payoff_pairs
+from opre.io import spreadsheets
 
 Kind = wins.Kind
 
@@ -120,13 +120,13 @@ def read(
   )
 
 
-def _grid(path: str | os.PathLike[str]) -> grids.Grid:
-  sheet = spreadsheets.read(path, max_rows=pairs.MAX_ROWS + 1)
-  return pairs.find(sheet) or grids.find(sheet)
+def _grid(path: str | os.PathLike[str]) -> payoff_csv.Grid:
+  sheet = spreadsheets.read(path, max_rows=payoff_pairs.MAX_ROWS + 1)
+  return payoff_pairs.find(sheet) or payoff_csv.find(sheet)
 
 
 def _on_one_scale(
-  grid: grids.Grid, kind: Kind, out_of: float | None
+  grid: payoff_csv.Grid, kind: Kind, out_of: float | None
 ) -> tuple[np.ndarray, str | None]:
   """Returns the values as payoffs and, if they were wins, what kind of wins."""
   if out_of is not None:

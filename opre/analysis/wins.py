@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from opre.analysis import grids
+from opre.io import payoff_csv
 
 Kind = Literal["auto", "payoffs", "win_rates", "counts"]
 
@@ -14,7 +14,7 @@ _SLACK, _SPREAD = 0.1, 0.15
 
 
 def total(
-  grid: grids.Grid, kind: Kind, out_of: float | None
+  grid: payoff_csv.Grid, kind: Kind, out_of: float | None
 ) -> float | np.ndarray | None:
   """Returns what the entries are wins out of, or None if they are payoffs.
 
@@ -44,7 +44,7 @@ def total(
   return whole
 
 
-def _shown(grid: grids.Grid, most: float) -> float | None:
+def _shown(grid: payoff_csv.Grid, most: float) -> float | None:
   """Returns the total that mirrored entries sum to, if they show one."""
   sums = _sums(grid)
   sums = sums[~np.isnan(sums)]
@@ -70,11 +70,11 @@ def _shown(grid: grids.Grid, most: float) -> float | None:
   return None
 
 
-def _sums(grid: grids.Grid) -> np.ndarray:
+def _sums(grid: payoff_csv.Grid) -> np.ndarray:
   return (grid.values + grid.values.T)[np.triu_indices(len(grid.names), 1)]
 
 
-def _unclear(grid: grids.Grid) -> Exception:
+def _unclear(grid: payoff_csv.Grid) -> Exception:
   sums = _sums(grid)
   found = "has no mirror image"
   pair = 0
@@ -94,7 +94,7 @@ def _unclear(grid: grids.Grid) -> Exception:
   )
 
 
-def _refuse(grid: grids.Grid, wrong: np.ndarray, problem: str) -> None:
+def _refuse(grid: payoff_csv.Grid, wrong: np.ndarray, problem: str) -> None:
   if wrong.any():
     i, j = np.argwhere(wrong)[0]
     raise grid.error(i, j, problem)

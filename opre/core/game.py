@@ -38,7 +38,7 @@ class GameSpec:
       3 with more are images; other integers are counts; floats are vectors.
     concealed: The spec of what the critic sees in hindsight, if that is not the
       other players' observations.
-    statistics: The names of the figures in `Frame.statistics`.
+    statistics: The names of the figures in `BatchedTimeStep.statistics`.
     max_steps: The most steps in an episode, if known.
     rules: The game's settings as JSON values, from which it can be rebuilt.
     rules_version: Rises when the same settings come to mean another game.
@@ -63,7 +63,7 @@ class GameSpec:
   exposed: "GameSpec | None" = None
 
 
-class Frame(NamedTuple):
+class BatchedTimeStep(NamedTuple):
   """A batch of games after one step. The caller owns the arrays.
 
   Attributes:
@@ -85,10 +85,10 @@ class Frame(NamedTuple):
   observation: Observation
   statistics: np.ndarray
   concealed: Observation | None = None
-  exposed: "Frame | None" = None
+  exposed: "BatchedTimeStep | None" = None
 
 
-class Games(Protocol):
+class GameBatch(Protocol):
   """G games that advance together. All are over until first restarted."""
 
   @property
@@ -97,7 +97,9 @@ class Games(Protocol):
   @property
   def num_games(self) -> int: ...
 
-  def advance(self, actions: np.ndarray, restart: np.ndarray) -> Frame:
+  def advance(
+    self, actions: np.ndarray, restart: np.ndarray
+  ) -> BatchedTimeStep:
     """Steps every game that is under way.
 
     Args:
@@ -113,5 +115,5 @@ class Game(Protocol):
   @property
   def spec(self) -> GameSpec: ...
 
-  def batch(self, num_games: int, seed: int) -> Games:
+  def batch(self, num_games: int, seed: int) -> GameBatch:
     """Game g's episodes depend on `seed` and g, and not on `num_games`."""

@@ -16,7 +16,7 @@ class Unroll(NamedTuple):
   Attributes:
     observation: Arrays [T + 1, B, ...].
     concealed: Arrays [T + 1, B, others, ...], for the critic alone.
-    step_type: int8 [T + 1, B], as in `game.Frame`.
+    step_type: int8 [T + 1, B], as in `game.BatchedTimeStep`.
     reward: float32 [T + 1, B], earned on the way to this row.
     discount: float32 [T + 1, B], 0 where the way to this row ended the episode.
     previous_action: int32 [T + 1, B], -1 on an episode's first row.

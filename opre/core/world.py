@@ -39,7 +39,9 @@ def exposed(game: game_lib.Game) -> game_lib.Game:
   return game.exposed if isinstance(game, _Game) else game
 
 
-def as_seen_by(player: policy.Player, frame: game_lib.Frame) -> game_lib.Frame:
+def as_seen_by(
+  player: policy.Player, frame: game_lib.BatchedTimeStep
+) -> game_lib.BatchedTimeStep:
   return frame.exposed if frame.exposed and player.info.get(SEES) else frame
 
 
@@ -48,15 +50,17 @@ class _Game:
   spec: game_lib.GameSpec
   exposed: game_lib.Game
 
-  def batch(self, num_games: int, seed: int) -> game_lib.Games:
+  def batch(self, num_games: int, seed: int) -> game_lib.GameBatch:
     return _Games(self.spec, self.exposed.batch(num_games, seed))
 
 
 class _Games:
-  def __init__(self, spec: game_lib.GameSpec, games: game_lib.Games):
+  def __init__(self, spec: game_lib.GameSpec, games: game_lib.GameBatch):
     self.spec, self.num_games, self._games = spec, games.num_games, games
 
-  def advance(self, actions: np.ndarray, restart: np.ndarray) -> game_lib.Frame:
+  def advance(
+    self, actions: np.ndarray, restart: np.ndarray
+  ) -> game_lib.BatchedTimeStep:
     frame = self._games.advance(actions, restart)
     observation, concealed = _split(
       frame.observation,

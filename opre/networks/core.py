@@ -3,8 +3,8 @@
 import sonnet as snt
 import tensorflow as tf
 
-from opre.networks import fusion
-from opre.networks import recurrence
+from opre.networks.cpu import custom_op
+from opre.networks.cpu import lstm
 
 State = tuple[tf.Tensor, tf.Tensor]  # The hidden and cell values, [B, H].
 
@@ -36,8 +36,8 @@ class Core(snt.LSTM):
       return outputs, (outputs[-1], cells[-1])
     w = tf.concat([self.input_to_hidden, self.hidden_to_hidden], 0)
     shape = [*first.shape, self._hidden_size]
-    outputs, cells, _, _ = fusion.call(
-      recurrence, [inputs, w, self.b, *state, first], shape, saved=3
+    outputs, cells, _, _ = custom_op.call(
+      lstm, [inputs, w, self.b, *state, first], shape, saved=3
     )
     return outputs, (outputs[-1], tf.ensure_shape(cells, shape)[-1])
 

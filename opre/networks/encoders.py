@@ -8,9 +8,9 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.core import architecture as architecture_lib
-from opre.networks import forward
-from opre.networks import fusion
-from opre.networks import look_ups
+from opre.networks.cpu import custom_op
+from opre.networks.cpu import embedding
+from opre.networks.cpu import forward
 
 # Keeps the scale of activations through ReLU layers.
 RELU_INIT = snt.initializers.VarianceScaling(2.0)
@@ -93,7 +93,7 @@ class Encoder(snt.Module):
     cells = math.prod(-(-size // reduction) for size in images.shape[1:3])
     shape = [images.shape[0], cells * weights[-1].shape[0]]
     saved = len(self._layers)
-    return fusion.call(forward.IMAGES, [*weights, images], shape, saved)[0]
+    return custom_op.call(forward.IMAGES, [*weights, images], shape, saved)[0]
 
   def _look_up_convolution(self, codes: tf.Tensor) -> tf.Tensor:
     """The 1D convolution and its ReLU, without making one-hot vectors."""
@@ -102,5 +102,5 @@ class Encoder(snt.Module):
     padded = tf.pad(codes, [[0, 0], [width // 2] * 2], constant_values=-1)
     windows = tf.stack([padded[:, i : i + size] for i in range(width)], -1)
     arguments = [layer.w, tf.reshape(windows, [-1, width])]
-    (x,) = fusion.call(look_ups, arguments, [rows * size, channels])
+    (x,) = custom_op.call(embedding, arguments, [rows * size, channels])
     return tf.nn.relu(tf.reshape(x, [rows, -1]) + tf.tile(layer.b, [size]))

@@ -4,8 +4,8 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.networks import encoders
-from opre.networks import fusion
-from opre.networks import option_heads
+from opre.networks.cpu import custom_op
+from opre.networks.cpu import option_heads
 
 # Policies start close to uniform.
 POLICY_INIT = snt.initializers.TruncatedNormal(stddev=0.01)
@@ -39,9 +39,9 @@ class Options(snt.Module):
         tf.reshape(self.hidden_b, [k, units]),
       ]
       shape = [k, num_actions, x.shape[0]]
-      return fusion.call(option_heads, [x, *hidden, self.w, self.b], shape, 1)[
-        0
-      ]
+      return custom_op.call(
+        option_heads, [x, *hidden, self.w, self.b], shape, 1
+      )[0]
     # A column of ones carries the bias, which saves two passes over the
     # network's largest array.
     x = tf.pad(x, [[0, 0], [0, 1]], constant_values=1.0)

@@ -6,10 +6,10 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.core import transfer_config
-from opre.networks import convolutions
 from opre.networks import encoders
-from opre.networks import fusion
 from opre.networks import options
+from opre.networks.cpu import convolutions
+from opre.networks.cpu import custom_op
 
 _SCALE, _SHIFT = 1 / 128, -1.0
 
@@ -46,7 +46,7 @@ class Torso(snt.Module):
     weights += [tf.reshape(self._last.w, [*self._grid, -1]), self._last.b]
     shape = [pixels.shape[0], self._last.output_size]
     saved = len(self._kernel.strides)
-    return fusion.call(self._kernel, [*weights, pixels], shape, saved)[0]
+    return custom_op.call(self._kernel, [*weights, pixels], shape, saved)[0]
 
   def plain(self, pixels: tf.Tensor) -> tf.Tensor:
     x = scaled(pixels)

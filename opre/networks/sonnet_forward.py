@@ -8,8 +8,8 @@ import tree
 
 from opre.core import errors
 from opre.core import game
-from opre.networks import forward
 from opre.networks import network as network_lib
+from opre.networks.cpu import forward
 
 
 class SonnetForward:

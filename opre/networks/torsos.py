@@ -6,8 +6,8 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.networks import encoders
-from opre.networks import fusion
-from opre.networks import look_ups
+from opre.networks.cpu import custom_op
+from opre.networks.cpu import embedding
 
 
 class Torso(snt.Module):
@@ -40,7 +40,7 @@ class Torso(snt.Module):
       table = tf.reshape(w, [-1, parts[0].depth, w.shape[1]])
       for codes, _ in parts:
         shape = [codes.shape[0], w.shape[1]]
-        terms += fusion.call(look_ups, [table, codes], shape)
+        terms += custom_op.call(embedding, [table, codes], shape)
     return self._finish(tf.nn.bias_add(tf.add_n(terms), first.b))
 
   def _finish(self, x: tf.Tensor) -> tf.Tensor:

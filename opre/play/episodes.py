@@ -74,7 +74,10 @@ def play(
   )
   loop = loop_lib.Loop(
     game.batch(num_games, seeding.derive(seed, "games")),
-    [loop_lib.Block(players[i], n) for i, n in zip(used, sizes, strict=True)],
+    [
+      loop_lib.PolicySeats(players[i], n)
+      for i, n in zip(used, sizes, strict=True)
+    ],
     seating,
     seed,
   )
@@ -89,10 +92,10 @@ def play(
     if watch:
       watch(loop, row)
     if (finished := row.finished) is not None:
-      episodes.returns[finished.ticket] = finished.returns
-      episodes.lengths[finished.ticket] = finished.lengths
-      episodes.statistics[finished.ticket] = finished.statistics
-      left -= len(finished.ticket)
+      episodes.returns[finished.episode_id] = finished.returns
+      episodes.lengths[finished.episode_id] = finished.lengths
+      episodes.statistics[finished.episode_id] = finished.statistics
+      left -= len(finished.episode_id)
   return episodes
 
 

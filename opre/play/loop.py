@@ -18,14 +18,14 @@ class Finished(NamedTuple):
   """The N episodes that ended on one step.
 
   Attributes:
-    ticket: int [N], the order in which their lineups were drawn.
+    episode_id: int [N], the order in which their lineups were drawn.
     seats: int [N, P].
     returns: float64 [N, P].
     lengths: int [N].
     statistics: float32 [N, P, statistics].
   """
 
-  ticket: np.ndarray
+  episode_id: np.ndarray
   seats: np.ndarray
   returns: np.ndarray
   lengths: np.ndarray
@@ -37,29 +37,31 @@ class Row(NamedTuple):
 
   Attributes:
     frame: The games, [G, P, ...].
-    place: Each seat's `g * P + p`, or -1 if it waits.
-    step_type: As in `game.Frame`.
+    slot: Each seat's `g * P + p`, or -1 if it waits.
+    step_type: As in `game.BatchedTimeStep`.
     observation: What each seat saw.
     action: What each seat chose.
     finished: The episodes that ended here, if any.
   """
 
-  frame: game.Frame
-  place: np.ndarray
+  frame: game.BatchedTimeStep
+  slot: np.ndarray
   step_type: np.ndarray
   observation: game.Observation
   action: np.ndarray
   finished: Finished | None
 
 
-def by_seat(array: np.ndarray, place: np.ndarray) -> np.ndarray:
+def by_seat(array: np.ndarray, slot: np.ndarray) -> np.ndarray:
   """Picks rows of a [G, P, ...] array. A waiting seat gets some other's row."""
   rows = array.shape[0] * array.shape[1]
-  return array.reshape(rows, *array.shape[2:]).take(place, axis=0)
+  return array.reshape(rows, *array.shape[2:]).take(slot, axis=0)
 
 
-def _observed(frame: game.Frame, place: np.ndarray) -> game.Observation:
-  return {k: by_seat(array, place) for k, array in frame.observation.items()}
+def _observed(
+  frame: game.BatchedTimeStep, slot: np.ndarray
+) -> game.Observation:
+  return {k: by_seat(array, slot) for k, array in frame.observation.items()}
 
 
 def _take(state: policy.State, rows: np.ndarray) -> policy.State:
@@ -76,7 +78,7 @@ def _put(state: policy.State, rows: np.ndarray, new: policy.State) -> None:
     state[rows] = new
 
 
-class Block:
+class PolicySeats:
   """A player's fixed run of seats, and its recurrent state for them.
 
   A policy is called with the same rows every time, unless it declares
@@ -152,8 +154,8 @@ class Loop:
 
   def __init__(
     self,
-    games: game.Games,
-    blocks: Sequence[Block],
+    games: game.GameBatch,
+    blocks: Sequence[PolicySeats],
     seating: seating_lib.Seating,
     seed: int,
   ):
@@ -182,30 +184,32 @@ class Loop:
     self._began[restart] = self._steps
     self._returns += frame.reward
 
-    place = self._seating.place.copy()
-    step_type = by_seat(frame.step_type, place)
-    step_type[place < 0] = game.IDLE
-    observation = _observed(frame, place)
-    action = np.empty(len(place), np.int32)
+    slot = self._seating.slot.copy()
+    step_type = by_seat(frame.step_type, slot)
+    step_type[slot < 0] = game.IDLE
+    observation = _observed(frame, slot)
+    action = np.empty(len(slot), np.int32)
     for block, seats, rng in self._blocks:
       if (shown := world.as_seen_by(block.player, frame)) is frame:
         seen = {name: array[seats] for name, array in observation.items()}
       else:
-        seen = _observed(shown, place[seats])
+        seen = _observed(shown, slot[seats])
       action[seats] = block.act(
         seen, step_type[seats], self.games.spec.num_actions, rng
       )
     self._actions = action.take(self._seating.seats)
-    finished = self._finish(frame, place[step_type == game.LAST])
-    return Row(frame, place, step_type, observation, action, finished)
+    finished = self._finish(frame, slot[step_type == game.LAST])
+    return Row(frame, slot, step_type, observation, action, finished)
 
-  def _finish(self, frame: game.Frame, leaving: np.ndarray) -> Finished | None:
+  def _finish(
+    self, frame: game.BatchedTimeStep, leaving: np.ndarray
+  ) -> Finished | None:
     if not len(leaving):
       return None
     games = np.unique(leaving // self.games.spec.num_players)
     games = games[frame.step_type[games].min(axis=1) >= game.LAST]
     finished = Finished(
-      ticket=self._seating.ticket[games],
+      episode_id=self._seating.episode_id[games],
       seats=self._seating.seats[games],
       returns=self._returns[games],
       lengths=self._steps - self._began[games],

@@ -74,11 +74,11 @@ class Matchmaker:
     lineups = np.full(shape, _MEMBERS)
     if self.weights.any():
       bounds = np.cumsum(self.weights)
-      luck, choice = self._rng.random((2, *shape))
+      uniforms, choice = self._rng.random((2, *shape))
       if self._one_opponent:
         choice = choice[:, :1]
       frozen = 1 + np.searchsorted(bounds, choice * bounds[-1], side="right")
-      lineups = np.where(luck < self._share, frozen, lineups)
+      lineups = np.where(uniforms < self._share, frozen, lineups)
       own_seat = self._rng.integers(self._num_players, size=count)
       lineups[np.arange(count), own_seat] = _MEMBERS
     return lineups

@@ -16,7 +16,7 @@ def _release(
   games: np.ndarray,
   lineup: np.ndarray,
   seats: np.ndarray,
-  place: np.ndarray,
+  slot: np.ndarray,
   free: np.ndarray,
   num_free: np.ndarray,
 ) -> None:
@@ -25,18 +25,18 @@ def _release(
       pool = lineup[g, p]
       free[pool, num_free[pool]] = seats[g, p]
       num_free[pool] += 1
-      place[seats[g, p]] = -1
+      slot[seats[g, p]] = -1
       lineup[g, p] = seats[g, p] = -1
 
 
 @jit.cached
 def _fill(
   games: np.ndarray,
-  luck: np.ndarray,
+  uniforms: np.ndarray,
   reserve: np.ndarray,
   lineup: np.ndarray,
   seats: np.ndarray,
-  place: np.ndarray,
+  slot: np.ndarray,
   free: np.ndarray,
   num_free: np.ndarray,
 ) -> np.ndarray:
@@ -53,9 +53,9 @@ def _fill(
       continue
     started[g] = True
     for p, pool in enumerate(lineup[g]):
-      pick = int(luck[i, p] * num_free[pool])
+      pick = int(uniforms[i, p] * num_free[pool])
       seats[g, p] = free[pool, pick]
-      place[seats[g, p]] = g * num_players + p
+      slot[seats[g, p]] = g * num_players + p
       num_free[pool] -= 1
       free[pool, pick] = free[pool, num_free[pool]]
   return started
@@ -69,9 +69,9 @@ class Seating:
 
   Attributes:
     lineup: int [G, P], the pools that each game's players come from, or -1.
-    ticket: int [G], how many lineups were drawn before each game's.
+    episode_id: int [G], how many lineups were drawn before each game's.
     seats: int [G, P], the seat of each player, or -1 while the game waits.
-    place: int [seats], `g * P + p` for each seat, or -1 while it waits.
+    slot: int [seats], `g * P + p` for each seat, or -1 while it waits.
   """
 
   def __init__(
@@ -96,9 +96,9 @@ class Seating:
         episodes of equal length do not all end together for ever.
     """
     self.lineup = np.full(shape, -1)
-    self.ticket = np.full(shape[0], -1)
+    self.episode_id = np.full(shape[0], -1)
     self.seats = np.full(shape, -1)
-    self.place = np.full(sum(pool_sizes), -1)
+    self.slot = np.full(sum(pool_sizes), -1)
     self._lineups = lineups
     self._rng = rng
     self._drawn = 0
@@ -108,7 +108,7 @@ class Seating:
     num_free = np.array(pool_sizes)
     starts = np.cumsum(num_free) - num_free
     free = starts[:, None] + np.arange(max(pool_sizes))
-    self._state = (self.lineup, self.seats, self.place, free, num_free)
+    self._state = (self.lineup, self.seats, self.slot, free, num_free)
 
   def release(self, games: np.ndarray) -> None:
     """Returns the seats of these games to their pools."""
@@ -123,9 +123,9 @@ class Seating:
       drawn = self._lineups(len(empty))
       empty = empty[: len(drawn)]
       self.lineup[empty] = drawn
-      self.ticket[empty] = np.arange(self._drawn, self._drawn + len(drawn))
+      self.episode_id[empty] = np.arange(self._drawn, self._drawn + len(drawn))
       self._drawn += len(drawn)
     waiting = np.flatnonzero((self.lineup[:, 0] >= 0) & (self.seats[:, 0] < 0))
-    waiting = waiting[np.argsort(self.ticket[waiting])]
-    luck = self._rng.random((len(waiting), self.lineup.shape[1]))
-    return _fill(waiting, luck, self._reserve, *self._state)
+    waiting = waiting[np.argsort(self.episode_id[waiting])]
+    uniforms = self._rng.random((len(waiting), self.lineup.shape[1]))
+    return _fill(waiting, uniforms, self._reserve, *self._state)

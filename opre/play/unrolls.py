@@ -66,11 +66,11 @@ class Builder:
 
   def add(self, row: loop.Row, log_prob: np.ndarray) -> None:
     """Adds a row, with the log probability of each recorded seat's action."""
-    place, step_type = row.place[self._seats], row.step_type[self._seats]
+    slot, step_type = row.slot[self._seats], row.step_type[self._seats]
     first = step_type == game.FIRST
-    reward = loop.by_seat(row.frame.reward, place)
+    reward = loop.by_seat(row.frame.reward, slot)
     if self._pay is not None:
-      statistics = loop.by_seat(row.frame.statistics, place)
+      statistics = loop.by_seat(row.frame.statistics, slot)
       paid = np.einsum("ij,ij->i", statistics, self._pay)
       reward += np.where(first, 0, paid - self._paid)
       self._paid = paid
@@ -80,10 +80,10 @@ class Builder:
     self._rows.append(
       {
         "observation": {k: v[self._seats] for k, v in row.observation.items()},
-        "concealed": self._concealed(row.frame, place),
+        "concealed": self._concealed(row.frame, slot),
         "step_type": step_type,
         "reward": reward,
-        "discount": loop.by_seat(row.frame.discount, place),
+        "discount": loop.by_seat(row.frame.discount, slot),
         "previous_action": previous_action,
         "action": self._action,
         "log_prob": log_prob,
@@ -103,13 +103,13 @@ class Builder:
     return columns, episodes
 
   def _concealed(
-    self, frame: game.Frame, place: np.ndarray
+    self, frame: game.BatchedTimeStep, slot: np.ndarray
   ) -> game.Observation:
     if frame.concealed is not None:
-      arrays, places = frame.concealed, place[:, None]
+      arrays, places = frame.concealed, slot[:, None]
     else:
       arrays = frame.observation
-      places = place[:, None] + self._others[place % self._num_players]
+      places = slot[:, None] + self._others[slot % self._num_players]
     return {
       k: loop.by_seat(v, places) for k, v in arrays.items() if places.size
     }

@@ -10,7 +10,7 @@ import warnings
 from matplotlib import figure as figure_lib
 from matplotlib import transforms
 
-from opre.analysis import spreadsheets
+from opre.io import spreadsheets
 from opre.runs import destinations
 from opre.runs import files
 

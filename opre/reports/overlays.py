@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opre.analysis import spreadsheets
 from opre.core import errors
+from opre.io import spreadsheets
 from opre.reports import curves
 from opre.reports import quantities
 

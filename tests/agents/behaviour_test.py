@@ -6,7 +6,7 @@ import numpy as np
 
 from opre.agents import behaviour
 from opre.core import game
-from opre.networks import forward
+from opre.networks.cpu import forward
 
 _SEATS = 20_000
 _ETA = np.array([[0.8, 0.1, 0.1], [0.1, 0.1, 0.8]])

@@ -45,7 +45,7 @@ class _Games:
       [game.FIRST, game.MID, game.LAST],
       game.IDLE,
     )
-    return game.Frame(
+    return game.BatchedTimeStep(
       step_type=step_type.astype(np.int8),
       reward=np.float32((time == STEPS) & (actions == self._type)),
       discount=np.float32(time < STEPS),

@@ -7,8 +7,8 @@ import numpy as np
 
 from opre.agents import players
 from opre.core import config
-from opre.launchers.backends import inline
-from opre.launchers.training import graph
+from opre.distributed import inline
+from opre.experiments.training import graph
 from opre.play import episodes
 from opre.runs import folder as folder_lib
 from tests.agents import hint_game

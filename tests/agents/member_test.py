@@ -14,16 +14,16 @@ import tensorflow as tf
 
 from opre import environments
 from opre.agents import learner as learner_lib
-from opre.agents import member as member_lib
 from opre.agents import players
 from opre.agents import population_actor
 from opre.agents import queues
-from opre.agents import scoring
 from opre.agents import shipped
 from opre.agents import table
 from opre.core import errors
-from opre.launchers.training import graph
-from opre.launchers.training import trainer
+from opre.experiments.evaluation import scoring
+from opre.experiments.training import graph
+from opre.experiments.training import member as member_lib
+from opre.experiments.training import trainer
 from opre.losses import objective
 from opre.play import loop
 from opre.runs import checkpoints
@@ -274,7 +274,7 @@ class HoldOutTest(_Case):
     for name in met:
       rig.save(root / f"tracing/{name}.npz", rig.weights[0])
     learned, names = set(), set()
-    act, take = loop.Block.act, queues.InMemory.take
+    act, take = loop.PolicySeats.act, queues.InMemory.take
 
     def in_play(trace, step_type):
       return map(tuple, trace[step_type <= 1][:, :2].tolist())
@@ -295,7 +295,7 @@ class HoldOutTest(_Case):
       mock.patch.object(shipped, "_ROOT", root),
       mock.patch.object(environments, "make", return_value=game),
       mock.patch.object(graph, "has_reverb", return_value=False),
-      mock.patch.object(loop.Block, "act", spy_on_players),
+      mock.patch.object(loop.PolicySeats, "act", spy_on_players),
       mock.patch.object(queues.InMemory, "take", spy_on_learner),
     ):
       trainer.train(run, self.folder)

@@ -18,8 +18,8 @@ from opre.agents import diagnostics
 from opre.agents import past
 from opre.core import architecture
 from opre.core import game
-from opre.launchers.training import graph
-from opre.networks import forward
+from opre.experiments.training import graph
+from opre.networks.cpu import forward
 from opre.runs import folder as folder_lib
 from tests.agents import rigs
 from tests.agents import tiny

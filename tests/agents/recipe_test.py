@@ -9,13 +9,13 @@ import numpy as np
 from opre import environments
 from opre.agents import directions
 from opre.agents import learner
-from opre.agents import member as member_lib
 from opre.agents import normaliser
 from opre.agents import opponents
 from opre.agents import population_actor
 from opre.agents import queues
 from opre.core import policy
 from opre.core import stages
+from opre.experiments.training import member as member_lib
 from opre.play import loop
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
@@ -150,7 +150,10 @@ class PartnersTest(_Case):
       False,
       np.random.default_rng(0),
     )
-    blocks = [loop.Block(dataclasses.replace(anyone), 400), *seated.blocks]
+    blocks = [
+      loop.PolicySeats(dataclasses.replace(anyone), 400),
+      *seated.blocks,
+    ]
     games = self.game.batch(len(seated.seating.lineup), 0)
     playing = loop.Loop(games, blocks, seated.seating, 0)
     ends = np.cumsum([block.num_seats for block in blocks])

@@ -7,8 +7,8 @@ from absl.testing import absltest
 import numpy as np
 from scipy import stats
 
-from opre.agents import scoring
 from opre.core import policy
+from opre.experiments.evaluation import scoring
 from tests.agents import tracing
 
 

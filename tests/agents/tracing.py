@@ -79,7 +79,7 @@ class _Games:
   def advance(self, actions, restart):
     shape = actions.shape
     trace = np.zeros((*shape, 4), np.int32)
-    frame = game.Frame(
+    frame = game.BatchedTimeStep(
       step_type=np.full(shape, game.IDLE, np.int8),
       reward=np.zeros(shape, np.float32),
       discount=np.ones(shape, np.float32),

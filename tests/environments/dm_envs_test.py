@@ -49,7 +49,7 @@ class _EarlyLeaver:
 
   def advance(self, actions, restart):
     self._t = 0 if restart[0] else self._t + 1
-    return game_lib.Frame(
+    return game_lib.BatchedTimeStep(
       np.int8([self._STEP_TYPES[self._t]]),
       np.zeros((1, 2), np.float32),
       np.float32([self._DISCOUNTS[self._t]]),

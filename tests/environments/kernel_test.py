@@ -6,7 +6,7 @@ import numpy as np
 
 from opre import environments
 from opre.core import game as game_lib
-from opre.environments import rules
+from opre.environments.grid import rules
 from tests.oracles import grid_states
 
 _NORTH, _EAST, _SOUTH, _WEST = range(4)

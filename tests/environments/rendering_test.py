@@ -18,7 +18,7 @@ from opre.environments import gifs
 from opre.environments import matches
 from opre.environments import rendering
 from opre.environments import sprites
-from opre.environments import text_rendering
+from opre.environments.viewer import text_rendering
 from tests.oracles import grid_states
 
 

@@ -12,7 +12,7 @@ from opre import environments
 from opre.core import errors
 from opre.core import settings
 from opre.core import values
-from opre.environments import rules
+from opre.environments.grid import rules
 
 _ROOT = pathlib.Path(__file__).parents[2]
 

@@ -13,10 +13,10 @@ from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import errors
 from opre.core import policy
-from opre.environments import rules
+from opre.environments.grid import rules
+from opre.experiments.evaluation import analyse_run
+from opre.experiments.evaluation import option_probe
 from opre.launchers import analyse
-from opre.launchers import analyse_run
-from opre.launchers import option_probe
 from opre.play import episodes
 from tests import manual
 from tests.launchers import hands

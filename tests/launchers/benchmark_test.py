@@ -14,13 +14,13 @@ from absl.testing import parameterized
 
 from opre import environments
 from opre.core import errors
+from opre.experiments.benchmarks import launches
+from opre.experiments.benchmarks import parts
+from opre.experiments.benchmarks import processes
+from opre.experiments.benchmarks import session
+from opre.experiments.training import graph
 from opre.launchers import benchmark
 from opre.launchers import command
-from opre.launchers.benchmarks import launches
-from opre.launchers.benchmarks import parts
-from opre.launchers.benchmarks import processes
-from opre.launchers.benchmarks import session
-from opre.launchers.training import graph
 
 _SAMPLE = [{"steps_per_cpu_second": 7.0}]
 

@@ -17,12 +17,12 @@ from absl.testing import parameterized
 import numpy as np
 
 from opre.agents import players
-from opre.agents import scoring
 from opre.core import architecture
 from opre.core import config
 from opre.core import policy
-from opre.launchers.backends import inline
-from opre.launchers.training import graph
+from opre.distributed import inline
+from opre.experiments.evaluation import scoring
+from opre.experiments.training import graph
 from opre.runs import snapshots
 from tests import manual
 from tests.launchers import hands

@@ -10,9 +10,9 @@ import numpy as np
 from opre import environments
 from opre.agents import players
 from opre.analysis import habits
+from opre.core import presets
 from opre.core import stages
 from opre.launchers import population
-from opre.launchers.training import presets
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import records

@@ -33,7 +33,7 @@ class _Games:
     reward[:, :2] += [5, -5]
     ended, self._playing = self._playing, restart[:, None].copy()
     kind = np.select([self._playing, ended], [game.FIRST, game.LAST], game.IDLE)
-    return game.Frame(
+    return game.BatchedTimeStep(
       step_type=np.broadcast_to(kind, actions.shape).astype(np.int8),
       reward=reward * ended,
       discount=np.zeros_like(reward),

@@ -8,7 +8,7 @@ import tempfile
 from absl.testing import absltest
 
 from opre.core import errors
-from opre.launchers import jobs
+from opre.experiments import jobs
 
 
 class _Job:

@@ -7,8 +7,8 @@ import numpy as np
 from opre import environments
 from opre.core import architecture
 from opre.core import config
-from opre.environments import maps
-from opre.environments import rules
+from opre.environments.grid import maps
+from opre.environments.grid import rules
 from opre.runs import snapshots
 
 TAGGER, WATCHER = 3, 4  # Options 0, 1 and 2 each collect one resource.

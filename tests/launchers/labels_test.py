@@ -12,12 +12,12 @@ from opre import environments
 from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import labels
+from opre.experiments.training import summary
 from opre.launchers import analyse
 from opre.launchers import evaluate
 from opre.launchers import holdout
 from opre.launchers import play
 from opre.launchers import population
-from opre.launchers.training import summary
 from opre.reports import comparisons
 from opre.reports import sections
 from opre.reports import sources

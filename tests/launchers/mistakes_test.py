@@ -11,10 +11,10 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from opre.core import policy
+from opre.core import presets
+from opre.experiments.training import checks
+from opre.experiments.training import graph
 from opre.launchers import cli
-from opre.launchers.training import checks
-from opre.launchers.training import graph
-from opre.launchers.training import presets
 from opre.runs import folder as folder_lib
 from tests.launchers import launches
 

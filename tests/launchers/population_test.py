@@ -8,7 +8,7 @@ import signal
 
 from absl.testing import absltest
 
-from opre.launchers.training import graph
+from opre.experiments.training import graph
 from opre.runs import folder as folder_lib
 from opre.runs import records
 from tests.launchers import launches

@@ -12,10 +12,10 @@ from absl.testing import parameterized
 import numpy as np
 
 from opre.analysis import results
-from opre.launchers import jobs
+from opre.experiments import jobs
+from opre.experiments.psro import exploitability
+from opre.experiments.psro import history
 from opre.launchers import psro
-from opre.launchers.responses import exploitability
-from opre.launchers.responses import history
 from opre.runs import folder as folder_lib
 from tests.launchers import throws
 

@@ -14,8 +14,8 @@ from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import errors
 from opre.core import settings
+from opre.experiments.training import trainer
 from opre.launchers import evaluate
-from opre.launchers.training import trainer
 from opre.reports import sources
 from opre.runs import checkpoints
 from opre.runs import snapshots

@@ -32,7 +32,7 @@ _CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _WITHOUT_TENSORFLOW = """
 import sys
 sys.modules["tensorflow"] = None  # Importing it now fails.
-from opre.launchers import analyse_run, cli
+from opre.experiments.evaluation import analyse_run, cli
 cli.main()
 """
 

@@ -9,11 +9,11 @@ import tempfile
 from absl.testing import absltest
 from absl.testing import parameterized
 
+from opre.experiments.paper import claims
+from opre.experiments.paper import plan
+from opre.experiments.paper import recipes
+from opre.experiments.training import run_flags
 from opre.launchers import reproduce
-from opre.launchers.experiments import claims
-from opre.launchers.experiments import plan
-from opre.launchers.experiments import recipes
-from opre.launchers.training import run_flags
 from opre.runs import folder as folder_lib
 from tests.launchers import in_process
 

@@ -12,7 +12,6 @@ from absl.testing import parameterized
 
 from opre.analysis import bootstrap
 from opre.analysis import results
-from opre.core import cores
 from opre.core import fingerprints
 from opre.launchers import report
 from opre.launchers import tournament
@@ -183,7 +182,7 @@ class ReproduceTest(desk.TestCase):
   def setUp(self):
     super().setUp()
     self.enter_context(mock.patch.object(report, "main"))
-    self.enter_context(mock.patch.object(cores, "available", lambda: 1))
+    self.enter_context(mock.patch.object(cpu_count, "available", lambda: 1))
     self.enter_context(
       mock.patch.object(bootstrap, "default_draws", lambda _: 0)
     )

@@ -10,9 +10,9 @@ import numpy as np
 
 from opre.core import errors
 from opre.core import policy
-from opre.launchers import match_log
-from opre.launchers import match_pool
-from opre.launchers import round_robin
+from opre.experiments.evaluation import match_log
+from opre.experiments.evaluation import match_pool
+from opre.experiments.evaluation import round_robin
 from tests.launchers import hands
 
 _FIXTURE = pathlib.Path(__file__).parents[1] / "fixtures" / "tournament_v1"

@@ -12,8 +12,8 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from opre.analysis import results
+from opre.experiments.psro import history
 from opre.launchers import report
-from opre.launchers.responses import history
 from tests.launchers import desk
 from tests.launchers import throws
 

@@ -17,10 +17,10 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
+from opre.experiments.training import run_flags
+from opre.experiments.training import trainer
 from opre.launchers import population
 from opre.launchers import sweep
-from opre.launchers.training import run_flags
-from opre.launchers.training import trainer
 from opre.runs import folder as folder_lib
 from tests.launchers import throws
 

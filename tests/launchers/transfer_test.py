@@ -16,11 +16,11 @@ import psutil
 
 from opre.core import transfer_config
 from opre.environments.retro import catalogue
+from opre.experiments.training import graph
+from opre.experiments.transfer import levels
+from opre.experiments.transfer import methods
 from opre.launchers import report
 from opre.launchers import transfer
-from opre.launchers.training import graph
-from opre.launchers.transferring import methods
-from opre.launchers.transferring import worlds
 from opre.runs import checkpoints
 from opre.runs import records
 from opre.runs import transfer_folder
@@ -137,7 +137,7 @@ class TransferTest(parameterized.TestCase):
   )
   def test_sonic_makes_no_choice_on_its_test_levels(self):
     with mock.patch.object(catalogue, "check_imported"):
-      split = worlds.split(transfer_config.Run(levels="sonic"))
+      split = levels.split(transfer_config.Run(levels="sonic"))
     self.assertEqual(tuple(map(len, split)), (38, 9, 11, 0))
     self.assertLen({name for names in split for name in names}, 58)
     self.assertEqual(split.zones, catalogue.split("sonic").zones)

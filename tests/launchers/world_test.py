@@ -17,9 +17,9 @@ from opre.core import config
 from opre.core import errors
 from opre.core import policy
 from opre.core import settings
-from opre.launchers import option_probe
-from opre.launchers.training import checks
-from opre.launchers.training import trainer
+from opre.experiments.evaluation import option_probe
+from opre.experiments.training import checks
+from opre.experiments.training import trainer
 from opre.play import episodes
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots

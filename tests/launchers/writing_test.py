@@ -13,6 +13,7 @@ from PIL import Image
 from opre.core import errors
 from opre.core import settings
 from opre.environments import gifs
+from opre.experiments.training import trainer
 from opre.launchers import analyse
 from opre.launchers import benchmark
 from opre.launchers import evaluate
@@ -20,7 +21,6 @@ from opre.launchers import holdout
 from opre.launchers import play
 from opre.launchers import population
 from opre.launchers import report
-from opre.launchers.training import trainer
 from opre.reports import comparisons
 from opre.reports import exports
 from opre.reports import sources

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opre import environments
-from opre.environments import kernel
+from opre.environments.grid import kernel
 
 
 def arrange(games, position, facing, inventory=None, cells=None):

@@ -9,7 +9,7 @@ _SIZE, _CELL = 4, 4
 _MOVES = np.array([("RIGHT" in b) - ("LEFT" in b) for b in transfer.BUTTONS])
 
 
-class Games:
+class GameBatch:
   """In zone 1 the controls are reversed, and one channel is lit."""
 
   spec = transfer.game_spec("catch", _SIZE * _CELL, 2, _SIZE, {})
@@ -42,7 +42,7 @@ class Games:
       cells[:, None, ..., None], np.ones((_CELL, _CELL, 4), "u1")
     )
     pixels[self._zone == 1, :, :, :, 0] = 160
-    return game.Frame(
+    return game.BatchedTimeStep(
       step_type,
       reward,
       np.float32(step_type < game.LAST),

@@ -9,7 +9,7 @@ from opre.agents.transfer import loop as loop_lib
 from opre.agents.transfer import transitions
 from opre.core import game
 from opre.core import transfer_config
-from opre.launchers.training import graph
+from opre.experiments.training import graph
 
 
 class _Scripted:

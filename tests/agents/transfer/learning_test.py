@@ -14,7 +14,7 @@ from opre.agents.transfer import router
 from opre.agents.transfer import zoned_opre
 from opre.core import settings
 from opre.core import transfer_config
-from opre.launchers.training import graph
+from opre.experiments.training import graph
 from tests.agents.transfer import catch
 
 _RUN = settings.updated(
@@ -39,7 +39,9 @@ _RUN = settings.updated(
 
 def _play(agent, steps, learn=True, num_zones=1):
   """Returns the mean return of the last 200 episodes."""
-  loop = loop_lib.Loop(catch.Games(32, 0, num_zones), agent, 1.0, shaped=False)
+  loop = loop_lib.Loop(
+    catch.GameBatch(32, 0, num_zones), agent, 1.0, shaped=False
+  )
   for _ in range(steps // 24):  # A quarter of the rows end an episode.
     loop.step(learn)
   return np.mean([episode.total_return for episode in loop.episodes[-200:]])
@@ -65,16 +67,16 @@ class LearningTest(parameterized.TestCase):
 
   @parameterized.parameters(False, True)
   def test_ppo(self, curious):
-    self.check(ppo.Ppo(catch.Games.spec, _RUN, curious), 9000, 0.85)
+    self.check(ppo.Ppo(catch.GameBatch.spec, _RUN, curious), 9000, 0.85)
 
   @absltest.skipUnless(graph.has_reverb(), "It needs Reverb.")
   def test_rainbow(self):
     from opre.agents.transfer import rainbow
 
-    self.check(rainbow.Rainbow(catch.Games.spec, _RUN), 5000, 0.7)
+    self.check(rainbow.Rainbow(catch.GameBatch.spec, _RUN), 5000, 0.7)
 
   def test_opre_goes_on_without_the_zone(self):
-    agent = zoned_opre.ZonedOpre(catch.Games.spec, _RUN)
+    agent = zoned_opre.ZonedOpre(catch.GameBatch.spec, _RUN)
     play = functools.partial(_play, agent, num_zones=2)
     agent.begin(_RUN.joint, 0, None)
     self.assertGreater(play(20_000), 0.7)
@@ -85,12 +87,12 @@ class LearningTest(parameterized.TestCase):
 
   def test_the_router_names_the_zone_of_new_frames(self):
     def frames(seed):
-      games = catch.Games(64, seed, num_zones=2)
+      games = catch.GameBatch(64, seed, num_zones=2)
       frame = games.advance(np.zeros((64, 1), int), np.ones(64, bool))
       return frame.observation["pixels"][:, 0], frame.concealed["zone"][:, 0]
 
     run = settings.updated(_RUN, {"router.batch_size": 16})
-    classifier = router.Router(catch.Games.spec, run, 2)
+    classifier = router.Router(catch.GameBatch.spec, run, 2)
     classifier.fit(*frames(0), lambda: None)
     pixels, zones = frames(1)
     votes = [classifier.votes(pixels[zones == z]).tolist() for z in (0, 1)]

@@ -1,4 +1,4 @@
-"""Users' games follow the contract of `game.Games`."""
+"""Users' games follow the contract of `game.GameBatch`."""
 
 import pathlib
 import pickle

@@ -70,8 +70,8 @@ class JitTest(parameterized.TestCase):
 
   @parameterized.parameters(
     ("environments.platformer.games", "physics.py"),
-    ("networks.recurrence", "tiles.py"),
-    ("environments.kernel", "rules.py"),
+    ("networks.cpu.lstm", "tiles.py"),
+    ("environments.grid.kernel", "rules.py"),
   )
   def test_our_kernels_follow_what_they_are_made_from(self, name, source):
     found = jit.sources(importlib.import_module(f"opre.{name}"))

@@ -6,8 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from opre.core import transfer_config
-from opre.networks import convolutions
 from opre.networks import pixels
+from opre.networks.cpu import convolutions
 
 
 class ConvolutionsTest(parameterized.TestCase):

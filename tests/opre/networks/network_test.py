@@ -21,12 +21,12 @@ from opre.core import game
 from opre.core import transfer_config
 from opre.networks import core
 from opre.networks import encoders
-from opre.networks import forward
 from opre.networks import network as network_lib
 from opre.networks import options
 from opre.networks import pixels
 from opre.networks import sonnet_forward
 from opre.networks import torsos
+from opre.networks.cpu import forward
 from tests.opre.networks import samples
 
 _close = functools.partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-5)

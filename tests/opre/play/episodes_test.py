@@ -113,7 +113,7 @@ class EpisodesTest(parameterized.TestCase):
 
     def act(player, step_type):
       observation, rng = {game_lib.ACTION_MASK: mask}, np.random.default_rng(0)
-      return loop.Block(player, 100).act(observation, step_type, 3, rng)
+      return loop.PolicySeats(player, 100).act(observation, step_type, 3, rng)
 
     actions = act(policy.Player("", policy.RandomPolicy(spec)), acting)
     self.assertEqual((set(actions[::2]), set(actions[1::2])), ({0, 2}, {1}))

@@ -1,0 +1,1 @@
+"""What one does with agents and games: train, score, tune and compare."""

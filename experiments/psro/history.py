@@ -1,0 +1,154 @@
+"""`psro.json`: where PSRO started, and each iteration that it has finished."""
+
+import json
+import pathlib
+from typing import Any
+
+from opre.analysis import intervals
+from opre.core import errors
+from opre.core import labels
+from opre.core import settings
+from opre.io import columns
+from opre.runs import archives
+from opre.runs import files
+from opre.runs import reuse
+
+NAME = "psro.json"
+
+_VERSION = 2
+_MAX_STATISTICS_SHOWN = 3
+_MAX_PLAYERS_SHOWN = 3
+
+
+@settings.frozen
+class Start:
+  """What a resume must repeat, beside the settings of training.
+
+  Attributes:
+    players: The first population: names, and fingerprints of their weights.
+    weights: The first mixture, or None for the Nash equilibrium.
+    episodes: For each estimate of exploitability.
+    pair_episodes: For each pair of the meta-game.
+  """
+
+  players: dict[str, str | None]
+  weights: list[float] | None
+  episodes: int
+  pair_episodes: int
+
+
+@settings.frozen
+class Estimate:
+  """How a response does against a mixture, on episodes that chose nothing.
+
+  Attributes:
+    exploitability: What a seat gains by playing the response instead of the
+      mixture. A better response may exist, so it is a lower bound.
+    exploitability_ci95: Student's interval over the episodes.
+    mean_return: The response's. In a zero-sum game it equals the gain.
+    win_rate: The share of all episodes in which that return is positive.
+    loss_rate: The share in which it is negative.
+    statistics: The game's figures for the response, such as what it collects,
+      as means over episodes.
+  """
+
+  exploitability: float
+  exploitability_ci95: intervals.Interval | None
+  mean_return: float
+  win_rate: float
+  loss_rate: float
+  statistics: dict[str, float]
+
+
+@settings.frozen
+class Iteration:
+  """One best response.
+
+  Attributes:
+    response: Its name in the meta-game, and that of its run folder.
+    snapshot: Its weights, within PSRO's folder.
+    steps: The steps that it learned from.
+    mixture: The players that it trained against, with their weights.
+    estimate: How it does against them.
+    label: What that was measured on. Version 1 has none.
+    inputs: Of the game, the agent, the first population and these weights.
+      Version 1 has none.
+    unchecked: Whether it rests on anything that was kept without inputs.
+  """
+
+  response: str
+  snapshot: str
+  steps: int
+  mixture: dict[str, float]
+  estimate: Estimate
+  label: labels.Label | None = None
+  inputs: dict[str, Any] | None = None
+  unchecked: bool = True
+
+
+@settings.frozen
+class History:
+  start: Start
+  iterations: tuple[Iteration, ...] = ()
+
+
+def save(folder: pathlib.Path, history: History) -> None:
+  values = {"format_version": _VERSION, **settings.to_json(history)}
+  files.write_json(folder / NAME, values)
+
+
+def read(folder: pathlib.Path) -> History | None:
+  """Returns None if PSRO has not started in `folder`."""
+  path = folder / NAME
+  if not path.exists():
+    return None
+  try:
+    values = json.loads(path.read_bytes())
+    archives.check_version(path, values.pop("format_version"), _VERSION)
+    return History(**values)
+  except errors.UserError:
+    raise
+  except (AttributeError, KeyError, TypeError, ValueError) as error:
+    raise errors.UserError(
+      f"{path} is damaged. Delete it, and the same command rebuilds it from "
+      "the responses."
+    ) from error
+
+
+def text(history: History) -> str:
+  """Returns a table with the game's first few statistics."""
+  names = list(history.iterations[0].estimate.statistics)
+  names = names[:_MAX_STATISTICS_SHOWN]
+  rows = []
+  for each in history.iterations:
+    score = each.estimate
+    rows.append(
+      [
+        each.response,
+        f"{each.steps:,}",
+        columns.estimate(score.exploitability, score.exploitability_ci95),
+        f"{score.win_rate:.1%}",
+        *(f"{score.statistics[name]:.2f}" for name in names),
+        mixture_text(each.mixture),
+      ]
+    )
+  header = ["response", "steps", "exploitability", "wins", *names, "against"]
+  lines = [
+    columns.text(header, rows),
+    "Each exploitability is a lower bound for the mixture, with its 95% "
+    f"interval over {history.start.episodes:,} episodes.",
+  ]
+  if unchecked := [e.response for e in history.iterations if e.unchecked]:
+    lines.append(
+      f"Unchecked: {', '.join(unchecked)}, from results that were "
+      f"{reuse.UNCHECKED}."
+    )
+  return "\n".join(lines)
+
+
+def mixture_text(mixture: dict[str, float]) -> str:
+  names = sorted(mixture, key=lambda name: -mixture[name])
+  parts = [f"{mixture[name]:.0%} {name}" for name in names[:_MAX_PLAYERS_SHOWN]]
+  if rest := len(names) - len(parts):
+    parts.append(f"{rest} more")
+  return ", ".join(parts)

@@ -1,0 +1,67 @@
+"""What a finished run says last: its scores, and what to run next."""
+
+from collections.abc import Sequence
+import json
+import shlex
+
+from opre import environments
+from opre.agents import table
+from opre.analysis import habits
+from opre.core import labels
+from opre.experiments.training import progress
+from opre.runs import folder as folder_lib
+from opre.runs import records
+
+
+def match_flags(folder: folder_lib.Folder, opponents: str) -> list[str]:
+  """Returns the flags that seat the first member against `opponents`."""
+  run = folder.config()
+  game = [] if run.game == "rws" else [f"--game={run.game}"]
+  game += [f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()]
+  player = str(folder.member(0).path)
+  if table.get(run.agent).network is not None:
+    player += f",agent={run.agent}"
+  return [*game, f"--player={player}", f"--opponents={opponents}"]
+
+
+def text(
+  folder: folder_lib.Folder, seconds: float, exhibits: Sequence[str] = ()
+) -> str:
+  """`exhibits` are lines about the report and the GIF, if they were made."""
+  run = folder.config()
+  members = folder.members()
+  name = progress.score_name(run)
+  if run.evaluation.episodes and run.evaluation.opponents == run.opponents:
+    name += ", which it trained against"
+  lines = [f"Finished in {progress.duration(seconds)}. Final {name}:"]
+  for index, member in enumerate(members):
+    last = records.last(member.evaluation) or {"steps": progress.steps(member)}
+    lines.append(
+      f"  member {index}: {progress.score(run, member)} after "
+      f"{last['steps']:,} steps"
+    )
+    metrics = records.last(member.metrics) or {}
+    if habits.found_nothing(metrics):
+      lines.append(f"    {habits.NOTHING_FOUND}")
+    if options := progress.doings(metrics):
+      lines.append(f"    Its options' episodes stand out by: {options}")
+  label = labels.make(environments.make(run.game, **run.rules).spec)
+  if "label" in last:
+    label = labels.Label(**last["label"] | {"players": []})
+  lines += label.lines()
+  opponents = run.evaluation.opponents
+  match = match_flags(
+    folder, "pure" if opponents == "validation" else opponents
+  )
+  commands = [
+    ["opre", "evaluate", *match],
+    ["opre", "report", f"--logdir={folder.path}"],
+    ["tensorboard", f"--logdir={folder.path}"],
+  ]
+  if run.game in environments.NAMES:  # Only those can be drawn.
+    commands.insert(1, ["opre", "play", *match, "--output=episode.gif"])
+  lines.append(f"Metrics, checkpoints and snapshots are in {folder.path}")
+  lines += exhibits
+  lines.append("Next (in a checkout, put `uv run` in front):")
+  lines += [f"  {shlex.join(command)}" for command in commands]
+  return "\n".join(lines)

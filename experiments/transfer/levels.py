@@ -1,0 +1,90 @@
+"""Turns `--levels` into its split, and its levels into batches of games."""
+
+from collections.abc import Iterator, Sequence
+import contextlib
+import math
+import pathlib
+from typing import Any
+
+from opre import environments
+from opre.core import errors
+from opre.core import fingerprints
+from opre.core import game as game_lib
+from opre.core import transfer
+from opre.core import transfer_config
+from opre.environments.retro import catalogue
+
+
+def split(run: transfer_config.Run) -> transfer.Split:
+  """Returns the run's levels, once it is sure that they can be played."""
+  if run.levels == environments.PLATFORMER:
+    from opre.environments.platformer import levels
+
+    whole = levels.SPLIT
+  elif run.levels == catalogue.SONIC or run.levels.startswith(catalogue.PREFIX):
+    catalogue.check_imported(run.levels)
+    whole = catalogue.split(run.levels)
+    if run.levels == catalogue.SONIC:
+      whole = _with_own_validation(whole)
+  else:
+    choices = [environments.PLATFORMER, catalogue.SONIC, "retro:GAME"]
+    raise errors.unknown("source of levels", run.levels, choices)
+  if not run.max_levels:
+    return whole
+  _, validation, test, unseen = (names[: run.max_levels] for names in whole)
+  # Training keeps the zones of the test levels, so that they have experts.
+  zones = set(map(transfer.zone, test))
+  train = tuple(name for name in whole.train if transfer.zone(name) in zones)
+  return transfer.Split(train, validation, test, unseen)
+
+
+def _with_own_validation(whole: transfer.Split) -> transfer.Split:
+  """Takes it from training, so that no choice is made on the test levels."""
+  zones = [
+    [name for name in whole.train if transfer.zone(name) == zone]
+    for zone in whole.zones
+  ]
+  held = tuple(names[-1] for names in zones if len(names) > 1)[::2]
+  train = tuple(name for name in whole.train if name not in held)
+  return whole._replace(train=train, validation=held)
+
+
+def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:
+  size = run.network.frame_size
+  if run.levels == environments.PLATFORMER:
+    return environments.make(
+      run.levels, levels=tuple(names), frame_size=size, max_steps=run.max_steps
+    )
+  from opre.environments.retro import games
+
+  return games.Retro(run.levels, names, size, run.max_steps)
+
+
+def inputs(
+  run: transfer_config.Run, split: transfer.Split
+) -> fingerprints.Inputs:
+  """Returns the version of the rules, or an emulated game's ROM and levels."""
+  if run.levels == environments.PLATFORMER:
+    return fingerprints.of_game(game(run, split.train).spec)
+  import stable_retro
+
+  return {
+    f"the files of {name}": fingerprints.of_files(
+      [pathlib.Path(stable_retro.data.get_romfile_path(name)).parent]
+    )
+    for name in {level.game for level in catalogue.levels(run.levels).values()}
+  }
+
+
+@contextlib.contextmanager
+def batch(
+  run: transfer_config.Run, names: Sequence[str], at_least: int, seed: int
+) -> Iterator[Any]:
+  """Yields `game.GameBatch` that can `render`, with as many on each level."""
+  count = len(names) * math.ceil(at_least / len(names))
+  games = game(run, names).batch(count, seed)
+  try:
+    yield games
+  finally:
+    if close := getattr(games, "close", None):
+      close()

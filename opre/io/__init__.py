@@ -1,0 +1,1 @@
+"""Spreadsheets, tables on screen, progress and GIFs."""

@@ -1,0 +1,1 @@
+"""The networks' numba kernels, and their twin in NumPy."""
