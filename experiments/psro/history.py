@@ -1,17 +1,14 @@
 """`psro.json`: where PSRO started, and each iteration that it has finished."""
 
-import json
 import pathlib
 from typing import Any
 
 from opre.analysis import intervals
-from opre.core import errors
 from opre.core import labels
 from opre.core import settings
 from opre.io import columns
-from opre.runs import archives
-from opre.runs import files
 from opre.runs import reuse
+from opre.runs import versioned
 
 NAME = "psro.json"
 
@@ -93,8 +90,7 @@ class History:
 
 
 def save(folder: pathlib.Path, history: History) -> None:
-  values = {"format_version": _VERSION, **settings.to_json(history)}
-  files.write_json(folder / NAME, values)
+  versioned.write(folder / NAME, _VERSION, history)
 
 
 def read(folder: pathlib.Path) -> History | None:
@@ -102,17 +98,8 @@ def read(folder: pathlib.Path) -> History | None:
   path = folder / NAME
   if not path.exists():
     return None
-  try:
-    values = json.loads(path.read_bytes())
-    archives.check_version(path, values.pop("format_version"), _VERSION)
-    return History(**values)
-  except errors.UserError:
-    raise
-  except (AttributeError, KeyError, TypeError, ValueError) as error:
-    raise errors.UserError(
-      f"{path} is damaged. Delete it, and the same command rebuilds it from "
-      "the responses."
-    ) from error
+  remedy = "Delete it, and the same command rebuilds it from the responses."
+  return versioned.read(path, _VERSION, History, f"is damaged. {remedy}")
 
 
 def text(history: History) -> str:

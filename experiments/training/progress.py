@@ -11,6 +11,7 @@ from rich import table as table_lib
 
 from opre.analysis import habits
 from opre.core import config
+from opre.io import columns
 from opre.runs import folder as folder_lib
 from opre.runs import records
 
@@ -43,10 +44,9 @@ def score(run: config.Run, member: folder_lib.Member) -> str:
     return "-" if value is None else f"{value:+.1f}"
   if not (last := records.last(member.evaluation)):
     return "-"
-  text = f"{last['mean_return']:+.1f}"
-  if interval := last["return_ci95"]:
-    text += f" +-{(interval[1] - interval[0]) / 2:.1f}"
-  return text
+  return columns.estimate(
+    last["mean_return"], last["return_ci95"], "+.1f", " +-"
+  )
 
 
 def steps(member: folder_lib.Member) -> int:

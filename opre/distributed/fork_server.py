@@ -17,7 +17,7 @@ import threading
 import psutil
 
 from opre.distributed import child
-from opre.distributed import environment
+from opre.distributed import spawning
 
 CONTEXT = multiprocessing.get_context("forkserver")
 
@@ -41,7 +41,7 @@ class _Server:
     }
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, child.STOP_SIGNALS)
     try:  # The server inherits both, and so never hears those signals.
-      with environment.changed(variables):
+      with spawning.environment(variables):
         forkserver.ensure_running()
     finally:
       signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -64,7 +64,9 @@ class _Server:
   def _await_imports(self) -> None:
     try:
       with contextlib.suppress(EOFError, OSError):  # A node will report it.
-        CONTEXT.Process(target=os.getpid, daemon=True).start()
+        status, work = forkserver.connect_to_new_process([])
+        with open(status, "rb"), open(work, "wb"):  # A fork, given no work.
+          os.kill(forkserver.read_signed(status), signal.SIGKILL)
     finally:
       self.is_warm.set()
 

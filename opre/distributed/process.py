@@ -10,6 +10,7 @@ import psutil
 
 from opre.distributed import child
 from opre.distributed import fork_server
+from opre.distributed import spawning
 from opre.distributed import supervisor
 
 # A silent process is slow, and not stuck, if it uses this much CPU between two
@@ -77,7 +78,7 @@ class Process:
       args=(self._job, dict(os.environ), self._their_end),
       name=self._job.name,
     )
-    started.start()
+    spawning.start(started)
     self._child = started
     self._their_end.close()
     self._process = psutil.Process(started.pid)

@@ -12,8 +12,8 @@ import urllib.parse
 
 from opre.core import cpu_count
 from opre.core import errors
-from opre.distributed import environment
 from opre.distributed import program as program_lib
+from opre.distributed import spawning
 
 Resources = Mapping[str, float]
 
@@ -79,12 +79,12 @@ def prepared() -> Iterator[dict[str, Any]]:
   # Under `uv run`, Ray would copy the current folder and install it afresh.
   variables = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
   if address := named():
-    with environment.changed(variables):
+    with spawning.environment(variables):
       yield {"address": address}
     return
   with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
     variables |= PATIENT | loopback_variables(pathlib.Path(home))
-    with environment.changed(variables):
+    with spawning.environment(variables):
       yield {
         "address": "local",
         "num_cpus": cpu_count.available(),

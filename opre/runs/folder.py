@@ -11,20 +11,17 @@ members/<n>/events/             for TensorBoard
 
 from collections.abc import Iterator
 import contextlib
-import json
 import operator
 import os
 import pathlib
 from typing import Any
 
-import filelock
-
 from opre.core import config as config_lib
 from opre.core import errors
 from opre.core import settings
-from opre.runs import archives
 from opre.runs import destinations
-from opre.runs import files
+from opre.runs import locks
+from opre.runs import versioned
 
 _VERSION = 2  # A setting that version 1 lacks has its default in `config.Run`.
 # A resumed run may differ from the stored one in these alone.
@@ -77,59 +74,48 @@ class Folder:
   def check(self, run: config_lib.Run) -> None:
     """Refuses `run` if the folder holds, or is part of, another run."""
     destinations.check_outside_runs(self.path)
-    if not self.exists():
-      return
-    if changed := differences(self.config(), run):
-      raise errors.UserError(
-        f"{self.path} holds a run with other settings: "
-        f"{'; '.join(changed[:3])}. Repeat its settings to resume it, or "
-        "choose another --logdir."
-      )
+    if self.exists():
+      check_alike(self.path, differences(self.config(), run))
 
   @contextlib.contextmanager
   def claim(self, run: config_lib.Run) -> Iterator[None]:
     """Holds the folder for one launch of `run`, which is new or resumed."""
     self.check(run)  # A folder that is refused gains no lock file.
-    lock = filelock.FileLock(self.path / ".lock", blocking=False)
-    try:
-      self.path.mkdir(parents=True, exist_ok=True)
-      lock.acquire()
-    except filelock.Timeout:
-      raise errors.UserError(
-        f"Another run is using {self.path}. Stop it, or choose another "
-        "--logdir."
-      ) from None
-    except OSError as error:
-      raise files.cannot_write(self.path, error) from error
-    try:
+    with locks.claim(self.path / ".lock"):
       self.check(run)
       starts = self.starts() if self.exists() else 0
       if starts:  # A smaller budget must not hide steps that were trained.
         reached = max(max([0, *m.snapshot_steps()]) for m in self.members())
         budget = max(run.num_steps, min(reached, self.config().num_steps))
         run = settings.updated(run, {"num_steps": budget})
-      header = {"format_version": _VERSION, "starts": starts + 1}
-      files.write_json(self._config, header | settings.to_json(run))
+      stored = {"starts": starts + 1, **settings.to_json(run)}
+      versioned.write(self._config, _VERSION, stored)
       yield
-    finally:
-      lock.release()
 
   def _stored(self) -> tuple[config_lib.Run, int]:
     if not self.exists():
       raise errors.UserError(f"{self.path} has no config.json: it is no run.")
-    try:
-      values = json.loads(self._config.read_bytes())
-      archives.check_version(
-        self._config, values.pop("format_version"), _VERSION
-      )
-      starts = operator.index(values.pop("starts"))
-      return config_lib.Run(**values), starts
-    except errors.UserError:
-      raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-      raise errors.UserError(
-        f"{self._config} is damaged, or is not the config of an opre run."
-      ) from error
+    return versioned.read(
+      self._config,
+      _VERSION,
+      lambda starts, **run: (config_lib.Run(**run), operator.index(starts)),
+      "is damaged, or is not the config of an opre run.",
+    )
+
+
+def check_no_run(path: pathlib.Path, run: str = "run") -> None:
+  """Refuses a run's folder to an experiment of another kind."""
+  if Folder(path).exists():
+    raise errors.UserError(f"{path} holds a {run}. Choose another --logdir.")
+
+
+def check_alike(path: pathlib.Path, changed: list[str]) -> None:
+  """Refuses to resume the run in `path`, if there are `differences`."""
+  if changed:
+    raise errors.UserError(
+      f"{path} holds a run with other settings: {'; '.join(changed[:3])}. "
+      "Repeat its settings to resume it, or choose another --logdir."
+    )
 
 
 def differences(there: Any, here: Any) -> list[str]:

@@ -11,10 +11,9 @@ test/<method>/<level>.json, test/<method>/episode.gif
 """
 
 from collections.abc import Mapping
-import json
 import os
 import pathlib
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -24,9 +23,9 @@ from opre.core import transfer
 from opre.core import transfer_config
 from opre.runs import archives
 from opre.runs import destinations
-from opre.runs import files
 from opre.runs import folder as folder_lib
 from opre.runs import reuse
+from opre.runs import versioned
 
 CONFIG = "transfer.json"
 _STAGES = ("joint", "select", "experts", "longer", "router", "test")
@@ -89,10 +88,7 @@ class Folder:
 
   def check(self, header: Header) -> None:
     """Refuses a folder that holds something else."""
-    if folder_lib.Folder(self.path).exists():
-      raise errors.UserError(
-        f"{self.path} holds a population. Choose another --logdir."
-      )
+    folder_lib.check_no_run(self.path, "population")
     destinations.check_outside_runs(self.path)
     if not self.header():
       for name in (reuse.FILE, *_STAGES):
@@ -103,12 +99,9 @@ class Folder:
           )
     stored = self.header() or header
     changed = folder_lib.differences(stored.run, header.run)
-    if changed or stored.split != header.split:
-      raise errors.UserError(
-        f"{self.path} holds a run with other settings: "
-        f"{'; '.join(changed[:3]) or 'its levels differ'}. Repeat its settings "
-        "to resume it, or choose another --logdir."
-      )
+    if not changed and stored.split != header.split:
+      changed = ["its levels differ"]
+    folder_lib.check_alike(self.path, changed)
 
   def training(self, name: str) -> folder_lib.Member:
     return folder_lib.Member(self.path / name)
@@ -124,26 +117,17 @@ class Folder:
 
 
 def write(path: pathlib.Path, value: Header | Score | Votes) -> None:
-  files.write_json(
-    path, {"format_version": _VERSION, **settings.to_json(value)}
-  )
+  versioned.write(path, _VERSION, value)
 
 
 def read(path: pathlib.Path, kind: type[_T]) -> _T | None:
   """Returns None if the file does not exist."""
   if not path.exists():
     return None
-  try:
-    values: dict[str, Any] = json.loads(path.read_bytes())
-    archives.check_version(path, values.pop("format_version"), _VERSION)
-    return kind(**values)
-  except errors.UserError:
-    raise
-  except (AttributeError, KeyError, TypeError, ValueError) as error:
-    remedy = "Delete it, and the same command makes it again."
-    if kind is Header:
-      remedy = "Restore it, or choose another --logdir."
-    raise errors.UserError(f"{path} is damaged. {remedy}") from error
+  remedy = "Delete it, and the same command makes it again."
+  if kind is Header:
+    remedy = "Restore it, or choose another --logdir."
+  return versioned.read(path, _VERSION, kind, f"is damaged. {remedy}")
 
 
 def save_weights(path: pathlib.Path, weights: Mapping[str, np.ndarray]) -> None:
