@@ -1,76 +1,108 @@
-"""The results pages, the jobs kept beside them and today's code agree."""
+"""The results pages, the tables kept beside them and today's code agree."""
 
 import json
 import pathlib
 import re
 import runpy
 import shutil
+import subprocess
 import tempfile
 
 from absl.testing import absltest
 from absl.testing import parameterized
+import numpy as np
 
-from opre import environments
-from opre.agents import players
-from opre.experiments.evaluation import scoring
+import opre
+from opre.analysis import intervals
 from opre.experiments.paper import claims
+from opre.experiments.paper import design
 from opre.experiments.paper import measurements
-from opre.experiments.paper import plan
 from opre.launchers import reproduce
 from tests import manual
 from tests.launchers import in_process
 
-_RESULTS = manual.ROOT / "docs/results"
+_DOCS = manual.ROOT / "docs"
+_DRAW = runpy.run_path(str(manual.ROOT / "tools/draw.py"))
+_EXPERIMENTS = [name for name in design.EXPERIMENTS if name != "holdout"]
 _PAGES = {
-  game: (manual.ROOT / "docs" / name).read_text(encoding="utf-8")
+  game: (_DOCS / name).read_text(encoding="utf-8")
   for game, name in (("rws", "results.md"), ("arena", "results_arena.md"))
 }
 
 
 def _score(player):
   """Returns the mean and its interval's reach, on a seed not used before."""
-  game = environments.make("rws")
-  sides = (players.load(name, game.spec) for name in (player, "pure"))
-  score = scoring.score(game, *sides, episodes=960, seed=2718)
-  return score["mean_return"], score["return_ci95"][1] - score["mean_return"]
+  score = opre.evaluate(player, "pure", episodes=960, seed=2718)
+  return score.mean_return, score.return_ci95[1] - score.mean_return
 
 
-class KeptTest(parameterized.TestCase):
-  def test_reproduce_accepts_the_kept_jobs_as_finished(self):
-    root = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
-    shutil.copytree(_RESULTS / "laptop", root / "out")
-    status, printed = in_process.run(
-      reproduce, f"--logdir={root / 'out'}", "--dry_run"
-    )
-    self.assertEqual(status, 0, printed)
-    kept = [path.parent for path in root.rglob("job.json")]
-    self.assertNotEmpty(kept)
-    self.assertCountEqual(
-      re.findall(r" finished +\S+ +(\S+)", printed),
-      [str(path.relative_to(root / "out")) for path in kept],
-    )
+def _estimate(values, sign=""):
+  reach = np.ptp(intervals.student(values)) / 2
+  return f"{np.mean(values):{sign},.0f} ± {reach:,.0f}"
 
-  def test_the_pages_table_is_made_from_the_kept_scores(self):
-    rows = runpy.run_path(str(_RESULTS / "draw.py"))["rows"]()
-    self.assertNotEmpty(rows)
-    self.assertContainsSubset(rows, "".join(_PAGES.values()).splitlines())
+
+class TablesTest(parameterized.TestCase):
+  def test_the_pages_tables_are_made_from_the_kept_ones(self):
+    row = r"^\| (?:`[a-z_/]+` \| (?:\d|[+-]\S+(?: ± \S+)?|) \||\d+M to ).*"
+    stated = re.findall(row, "".join(_PAGES.values()), re.M)
+    self.assertNotEmpty(stated)
+    self.assertCountEqual(_DRAW["rows"](), stated)
+
+  def test_the_transfer_pages_table_is_made_from_the_kept_one(self):
+    table = _DRAW["read"]("transfer").groupby(["method", "set", "seed"])
+    score, finished = table.score.mean(), table.finished.mean()
+    page = (_DOCS / "transfer.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| (\d) \| (.*) \|$", page, re.M)
+    self.assertCountEqual([row[0] for row in rows], score.index.unique(0))
+    for method, seeds, cells in rows:
+      test = score[method, "test"]
+      gain = (test - score["joint", "test"]).dropna()
+      expected = [
+        _estimate(test),
+        *([] if method == "joint" else [_estimate(gain, "+")]),
+        f"{finished[method, 'test'].mean():.0%}",
+        _estimate(score[method, "unseen"]),
+      ]
+      self.assertLen(test, int(seeds))
+      stated, kept = (
+        [int(n) for n in re.findall(r"-?\d+", text.replace(",", ""))]
+        for text in (cells, " ".join(expected))
+      )
+      # The kept scores are rounded, and two seeds' interval magnifies that.
+      np.testing.assert_allclose(stated, kept, atol=1, rtol=1e-3)
 
   @parameterized.parameters(*_PAGES)
   def test_the_pages_verdicts_are_those_of_the_rules(self, game):
-    kept = plan.Plan(_RESULTS / "laptop", "laptop", seed=100, flags=())
+    measured = [
+      measurements.Measurement(on, experiment, agent, name, list(values))
+      for experiment in _EXPERIMENTS
+      for on, agent, quantities in _DRAW["finals"](experiment)
+      for name, values in quantities.items()
+    ]
     judged = [
       (each.claim, each.verdict)
-      for each in claims.judge(measurements.collect(kept))
+      for each in claims.judge(measured)
       if each.game == game
     ]
-    row = r"^\| 5\.\d \| ([^|]+) \|.*\| (?:undecided: )?([^|]+) \|$"
+    row = r"^\| 5\.\d \| ([^|]+) \|.*\| ([^|]+) \|$"
     self.assertCountEqual(re.findall(row, _PAGES[game], re.M), judged)
 
-  def test_a_kept_population_earns_its_kept_score(self):
-    run = _RESULTS / "laptop/rws/generalise/opre/seed_100"
-    kept = json.loads((run / "score.json").read_text())
-    mean, reach = _score(str(run))
-    self.assertAlmostEqual(mean, kept["mean_return"], delta=2 * reach)
+  def test_the_pictures_have_a_curve_for_each_agent(self):
+    folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
+    _DRAW["draw"](folder)
+    shown = re.findall(r"images/(\w+\.svg)", "".join(_PAGES.values()))
+    drawn = [path.name for path in folder.iterdir()]
+    self.assertCountEqual([*drawn, "options.svg"], shown)
+    for game, agent, quantities in _DRAW["finals"]("generalise"):
+      if game == "rws":
+        label = f"{agent} ({len(quantities['mean_return'])})"
+        self.assertIn(label, (folder / "generalise.svg").read_text("utf-8"))
+
+  def test_every_table_begins_with_a_commit_and_a_command(self):
+    paths = list(_DOCS.glob("results/*"))
+    self.assertNotEmpty(paths)
+    for path in paths:
+      self.assertRegex(path.read_text(), r"\A# [0-9a-f]{7}: opre \w+ --", path)
 
   @parameterized.parameters("opre", "opre_mix_pg", "baseline")
   def test_a_shipped_player_earns_the_pages_figure(self, agent):
@@ -78,6 +110,50 @@ class KeptTest(parameterized.TestCase):
     (stated,) = re.findall(row, _PAGES["rws"], re.M)
     mean, reach = _score(f"pretrained/{agent}")
     self.assertAlmostEqual(mean, float(stated), delta=2 * reach)
+
+
+class ReleasedJobsTest(absltest.TestCase):
+  """The jobs behind the tables, got from the history as the manual says."""
+
+  def setUp(self):
+    super().setUp()
+    self.root = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
+    self.jobs = self.root / "jobs"
+    probe = ["git", "-C", manual.ROOT, "cat-file", "-e", "14b9ff2"]
+    if not shutil.which("git") or subprocess.run(probe).returncode:
+      self.skipTest("This copy lacks the repository's history.")
+    blocks = manual.blocks("docs/reproduce.md", "sh")
+    (step,) = (block for block in blocks if "git archive" in block)
+    step = step.replace("runs/reproduce-laptop", str(self.jobs))
+    subprocess.run(step, shell=True, cwd=manual.ROOT, check=True)
+
+  def test_reproduce_accepts_them_as_finished(self):
+    """So this fails if a change to the plain recipe outdates the results."""
+    status, printed = in_process.run(
+      reproduce, f"--logdir={self.jobs}", "--dry_run"
+    )
+    self.assertEqual(status, 0, printed)
+    kept = [path.parent for path in self.jobs.rglob("job.json")]
+    self.assertNotEmpty(kept)
+    self.assertCountEqual(
+      re.findall(r" finished +\S+ +(\S+)", printed),
+      [str(path.relative_to(self.jobs)) for path in kept],
+    )
+
+  def test_the_kept_tables_are_made_from_them(self):
+    keep = runpy.run_path(str(manual.ROOT / "tools/keep.py"))
+    keep["keep_jobs"](self.jobs, self.root)
+    for name in _EXPERIMENTS:
+      self.assertEqual(
+        (self.root / f"{name}.csv").read_text(),
+        (_DOCS / f"results/{name}.csv").read_text(),
+      )
+
+  def test_a_population_earns_its_kept_score(self):
+    run = self.jobs / "rws/generalise/opre/seed_100"
+    kept = json.loads((run / "score.json").read_text())
+    mean, reach = _score(run)
+    self.assertAlmostEqual(mean, kept["mean_return"], delta=2 * reach)
 
 
 if __name__ == "__main__":

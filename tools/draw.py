@@ -1,0 +1,111 @@
+"""Draws the manual's pictures from `docs/results`, and prints its tables.
+
+python tools/draw.py
+"""
+
+from collections.abc import Iterator
+import pathlib
+
+import numpy as np
+import pandas as pd
+
+from opre.analysis import intervals
+from opre.experiments.paper import design
+from opre.reports import curve_figures
+from opre.reports import curves
+from opre.reports import quantities
+
+_DOCS = pathlib.Path(__file__).parents[1] / "docs"
+_STRETCH = 50_000_000  # Steps in each row of the long run's table.
+
+
+def read(name: str) -> pd.DataFrame:
+  path = _DOCS / f"results/{name}.csv"
+  return pd.read_csv(path, comment="#", dtype={"each": str})
+
+
+def finals(name: str) -> Iterator[tuple[str, str, dict[str, np.ndarray]]]:
+  """Yields a game, an agent, and each quantity's value for each of its runs."""
+  table = read(name).dropna(subset="each")
+  for (game, agent), rows in table.groupby(["game", "agent"], sort=False):
+    values = (np.array(each.split(), float) for each in rows.each)
+    yield game, agent, dict(zip(rows.quantity, values, strict=True))
+
+
+def _estimate(values: np.ndarray, style: str) -> str:
+  reach = np.ptp(intervals.student(values)) / 2
+  return f"{values.mean():{style}} ± {reach:{style.lstrip('+')}}"
+
+
+def _cells() -> Iterator[list[str]]:
+  for name in ("generalise", "exploit", "ablations"):
+    for game, agent, of in finals(name):
+      returns = of["mean_return"]
+      each = ", ".join(f"{value:+.1f}" for value in returns)
+      rest = [_estimate(100 * of[k], ".0f") for k in ("win_rate", "loss_rate")]
+      if game == "arena":  # An episode has many confrontations.
+        rest = [
+          _estimate(of[k], ".1f") for k in ("victories", "confrontations")
+        ]
+      mean = _estimate(returns, "+.1f")
+      yield [f"`{agent}`", str(len(returns)), mean, each, *rest]
+  for _, agent, of in finals("tournament"):
+    payoffs = (of[f"payoff_against_{k}"][0] for k in (*design.MAIN, "holdout"))
+    if agent in design.MAIN:
+      yield [f"`{agent}`", *(f"{x:+.1f}" if x else "" for x in payoffs)]
+  for agent, rows in read("shipped").groupby("agent"):
+    of = rows.set_index("quantity")
+    against = (f"return_against_{k}" for k in ("rock", "paper", "scissors"))
+    parts = of.loc[["mean_return", *against]].itertuples()
+    won, lost = of["mean"][["win_rate", "loss_rate"]]
+    returns = (f"{x.mean:+.1f} ± {x.high - x.mean:.1f}" for x in parts)
+    shares = (f"{100 * share:.0f}" for share in (won, won / (won + lost)))
+    yield [f"`{agent}`", *returns, *shares]
+  long = read("long").pivot(index="steps", columns="quantity", values="mean")
+  for start in range(0, long.index.max(), _STRETCH):
+    part = long.loc[start + 1 : start + _STRETCH]
+    mean, end = part.mean(), min(start + _STRETCH, long.index.max())
+    yield [
+      f"{start / 1e6:.0f}M to {end / 1e6:.0f}M",
+      f"{mean.mean_return:+.1f}",
+      f"{part.mean_return.min():+.1f}",
+      f"{mean.episode_most_collected:.1f}",
+      f"{mean.episode_confrontations:.0%}",
+      f"{mean.explained_p:.2f}",
+    ]
+
+
+def rows() -> list[str]:
+  """Returns the rows of the pages' tables, in Markdown."""
+  return [f"| {' | '.join(cells)} |" for cells in _cells()]
+
+
+def draw(folder: pathlib.Path = _DOCS / "images") -> None:
+  most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
+  generalise, score = read("generalise"), quantities.RETURN
+  ablations = pd.concat(
+    [generalise.query("agent == 'opre'"), read("ablations")]
+  )
+  for stem, table, game, quantity in (
+    ("generalise", generalise, "rws", score),
+    ("exploit", read("exploit"), "rws", score),
+    ("ablations", ablations, "rws", score),
+    ("arena_exploit", read("exploit"), "arena", score),
+    ("long", read("long"), "rws", score),
+    ("commitment", generalise, "rws", most),
+  ):
+    chosen = table[(table.game == game) & (table.quantity == quantity.key)]
+    lines = []
+    for agent, points in chosen.dropna(subset="steps").groupby(
+      "agent", sort=False
+    ):
+      curve = curves.Curve(*points.loc[:, "steps":"runs"].to_numpy(float).T)
+      label = f"{agent} ({curve.runs.max():.0f})"
+      lines.append(curve_figures.Line(label, len(lines), curve))
+    figure = curve_figures.draw(quantity, lines, large=True)
+    (folder / f"{stem}.svg").write_bytes(figure.content["svg"])
+
+
+if __name__ == "__main__":
+  draw()
+  print(*rows(), sep="\n")

@@ -1,0 +1,113 @@
+"""Reduces finished runs to the tables in `docs/results`.
+
+    python tools/keep.py reproduce runs/reproduce-laptop
+    python tools/keep.py long runs/long "COMMIT: opre population ..."
+    python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
+
+A table begins with comments, each a commit and a command that made it. The jobs
+of `reproduce` record their own. The manual's page on results gives the columns.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+import json
+import pathlib
+import statistics
+import sys
+from typing import Any
+
+import pandas as pd
+
+from opre.analysis import results
+from opre.experiments.paper import design
+from opre.experiments.paper import measurements
+from opre.experiments.paper import plan
+from opre.reports import comparisons
+from opre.reports import sources
+
+TABLES = pathlib.Path(__file__).parents[1] / "docs/results"
+_COLUMNS = "game agent quantity steps mean low high runs each".split()  # noqa: SIM905
+
+_Rows = Iterator[tuple[Any, ...]]
+
+
+def _each(game: str, agent: str, name: str, values: Sequence[float]) -> _Rows:
+  mean, each = statistics.fmean(values), " ".join(f"{x:.6g}" for x in values)
+  yield game, agent, name, None, mean, None, None, len(values), each
+
+
+def _curves(game: str, agent: str, folder: pathlib.Path, *keys: str) -> _Rows:
+  """Yields the curve of the scores, and that of each metric in `keys`."""
+  (comparison,) = comparisons.compare(sources.find([folder]).runs)
+  (group,) = comparison.groups
+  curves = {key: group.metric(key) for key in keys}
+  for key, c in (curves | {"mean_return": group.scores("mean_return")}).items():
+    if c:
+      for point in zip(c.steps, c.mean, c.low, c.high, c.runs, strict=True):
+        yield game, agent, key, *point, None
+
+
+def _experiment(root: pathlib.Path, experiment: str) -> _Rows:
+  for game in design.GAMES:
+    for arm in design.arms("laptop", experiment, game):
+      folder = root / game / experiment / arm.name
+      drawn = ["episode_most_collected"] * (experiment == "generalise")
+      yield from _curves(game, arm.name, folder, *drawn)
+      paths = sorted(folder.glob(f"*/{plan.SCORE}"))
+      runs = [json.loads(path.read_bytes()) for path in paths]
+      if experiment == "exploit":  # Each member is a run of its own.
+        runs = [run for each in runs for run in each["by_player"].values()]
+      hits = [run["statistics"]["confrontations"] for run in runs]
+      yield from _each(game, arm.name, "confrontations", hits)
+  if experiment == "tournament":
+    between = results.read(root / "rws/tournament").summary.architectures
+    for agent, payoffs in zip(between.names, between.payoffs, strict=True):
+      for other, payoff in zip(between.names, payoffs, strict=True):
+        yield from _each("rws", agent, f"payoff_against_{other}", [payoff])
+
+
+def _shipped(folder: pathlib.Path) -> _Rows:
+  """Yields the scores that `opre evaluate --output` wrote into `folder`."""
+  for path in sorted(folder.glob("*.json")):
+    score = json.loads(path.read_bytes())
+    who = score["game"], score["player"]
+    parts = {f"return_against_{k}": v for k, v in score["by_resource"].items()}
+    for name, part in ({"mean_return": score} | parts).items():
+      yield *who, name, None, part["mean_return"], *part["return_ci95"], 1, None
+    for rate in ("win_rate", "loss_rate"):
+      yield from _each(*who, rate, [score[rate]])
+
+
+def _write(path: pathlib.Path, made_by: Iterable[str], rows: Iterable) -> None:
+  table = pd.DataFrame(rows, columns=_COLUMNS).convert_dtypes()
+  text = table.to_csv(index=False, float_format="%.6g")
+  path.write_text("".join(f"# {line}\n" for line in made_by) + text)
+
+
+def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
+  """Writes a table for each experiment that a `laptop` folder has finished."""
+  measured = measurements.collect(plan.Plan(root, "laptop", seed=100, flags=()))
+  for name in {each.experiment for each in measured}:
+    receipts = sorted(root.glob(f"*/{name}/**/job.json"))
+    jobs = [json.loads(path.read_bytes()) for path in receipts]
+    made_by = [f"{job['commit']}: {c}" for job in jobs for c in job["commands"]]
+    rows = list(_experiment(root, name))
+    for each in measured:
+      if each.experiment == name:
+        rows += _each(each.game, each.agent, each.quantity, each.values)
+    _write(target / f"{name}.csv", made_by, rows)
+
+
+def main(kind: str, folder: str, *made_by: str) -> None:
+  root = pathlib.Path(folder)
+  if kind == "reproduce":
+    return keep_jobs(root)
+  keys = "episode_most_collected", "episode_confrontations", "explained_p"
+  rows = {
+    "long": _curves("rws", "opre", root, *keys),
+    "shipped": _shipped(root),
+  }
+  _write(TABLES / f"{kind}.csv", made_by, rows[kind])
+
+
+if __name__ == "__main__":
+  main(*sys.argv[1:])
