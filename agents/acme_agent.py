@@ -11,7 +11,6 @@ from acme.utils import counting
 from acme.utils import loggers
 import dm_env
 import numpy as np
-import tree
 
 from opre.agents import behaviour
 from opre.agents import learner as learner_lib
@@ -46,7 +45,7 @@ class Adder:
     send: Callable[[unroll_lib.Unroll], None],
   ):
     self._sizes, self._concealed, self._send = sizes, concealed, send
-    self._rows: list[unroll_lib.Unroll] = []
+    self._builder = unrolls.Builder(sizes.unroll_length)
     self._unrolls: list[unroll_lib.Unroll] = []
     self._episode = np.zeros(len(unroll_lib.EPISODE_FIELDS))
 
@@ -63,35 +62,27 @@ class Adder:
     self._episode = (
       np.array([1.0, 0, 0]) if first else self._episode + [0, reward, 1]
     )
-    drawn = {name: x[0] for name, x in after.drawn.items()}
-    self._rows.append(
-      unroll_lib.Unroll(
-        observation=tree.map_structure(np.array, timestep.observation) | drawn,
-        concealed=self._concealed(),
-        step_type=np.int8(timestep.step_type),
-        reward=np.float32(reward),
-        discount=np.float32(1 if first else timestep.discount),
-        previous_action=np.int32(-1 if first else before.action[0]),
-        action=after.action[0],
-        log_prob=after.log_prob[0],
-        state=tree.map_structure(lambda x: x[0], before.core),
-        episodes=self._episode * timestep.last(),
-        updates=updates,
-      )
+    unroll = self._builder.add(
+      observation=_batched(timestep.observation) | after.drawn,
+      concealed=_batched(self._concealed()),
+      step_type=np.array([timestep.step_type], np.int8),
+      reward=np.array([reward], np.float32),
+      discount=np.array([1 if first else timestep.discount], np.float32),
+      action=after.action,
+      log_prob=after.log_prob,
+      state=before.core,
+      episodes=self._episode[None] * timestep.last(),
+      updates=updates,
     )
-    if len(self._rows) > self._sizes.unroll_length:
-      self._unrolls.append(unrolls.stack(self._rows))
-      del self._rows[:-1]
+    if unroll:
+      self._unrolls.append(unroll)
     if len(self._unrolls) == self._sizes.batch_size:
-      batch = unrolls.stack(self._unrolls, axis=1)
+      self._send(unrolls.join(self._unrolls))
       self._unrolls.clear()
-      self._send(
-        batch._replace(
-          state=tree.map_structure(lambda x: x[0], batch.state),
-          episodes=batch.episodes[1:].sum(axis=0),
-          updates=batch.updates.min(),
-        )
-      )
+
+
+def _batched(observation: game.Observation) -> game.Observation:
+  return {name: np.array(x)[None] for name, x in observation.items()}
 
 
 class Actor(acme.Actor):
@@ -121,10 +112,7 @@ class Actor(acme.Actor):
   def select_action(self, observation: game.Observation) -> np.ndarray:
     timestep, before = self._timestep, self._state
     actions, self._state = self._policy.step(
-      {name: np.asarray(x)[None] for name, x in observation.items()},
-      np.array([timestep.first()]),
-      before,
-      self._rng,
+      _batched(observation), np.array([timestep.first()]), before, self._rng
     )
     if self._adder:
       timestep = timestep._replace(observation=observation)

@@ -21,7 +21,7 @@ def features(
   if architecture.spec.concealed is not None:
     arrays = {name: x[:, :, 0] for name, x in unroll.concealed.items()}
   items = architecture.hidden
-  counts = [item for item in items if item.kind == "counts" and item.size > 1]
+  counts = [item for item in items if item.is_inventory]
   parts = [_read(item, arrays[item.name]) for item in counts or items]
   return np.concatenate(parts, axis=2, dtype=np.float32)
 

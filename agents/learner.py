@@ -1,6 +1,12 @@
-"""The one learner (Algorithm 2), for every agent of the table."""
+"""The one learner, for every agent of the table.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+`objective.losses` is what Algorithm 2 computes. This is the loop around it:
+`step` dequeues a batch (line 5), `_backpropagate` updates the weights (line 8),
+and `learn` counts the steps (line 9).
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+import functools
 from typing import Any
 
 import acme
@@ -15,6 +21,7 @@ from opre.agents import graphs
 from opre.agents import normaliser
 from opre.agents import soap
 from opre.agents import table
+from opre.agents import train_state
 from opre.core import architecture as architecture_lib
 from opre.core import config
 from opre.core import errors
@@ -26,14 +33,12 @@ from opre.core import unroll as unroll_lib
 from opre.losses import objective
 from opre.losses import terms
 from opre.networks import network as network_lib
+from opre.networks import shapes
+from opre.networks.cpu import modules as cpu
 from opre.runs import snapshots
 
 Arrays = Mapping[str, np.ndarray]
 Tensors = dict[str, tf.Tensor]
-
-
-def _traced(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
-  return tf.function(function, autograph=False, jit_compile=xla)
 
 
 class Learner(acme.Learner):
@@ -82,18 +87,15 @@ class Learner(acme.Learner):
         architecture_lib.Architecture(spec, run.network, self._agent.heads)
       )
       self.variables = network_lib.build(self.network)
-      self._learning_rate = tf.Variable(0.0)
-      parameters = list(self.variables.values())
-      rates = (self._learning_rate, run.learner.momentum)
-      if run.learner.optimiser == "soap":
-        self._optimiser = soap.Soap(parameters, *rates)
-      else:
-        self._optimiser = snt.optimizers.Adam(*rates)
-        self._optimiser._initialize(parameters)
-    # XLA fuses hundreds of small ops. A user's own terms may not compile.
-    xla = run.learner.xla and all(isinstance(t, str) for t in self._agent.terms)
-    self._differentiate = _traced(self._loss_gradients, xla)
-    self._descend = _traced(self._apply_gradients, xla)
+      cpu.accelerate(self.network)
+      sizes = run.learner
+      kind = soap.Soap if sizes.optimiser == "soap" else snt.optimizers.Adam
+      self._train = train_state.TrainState(
+        self.variables,
+        lambda rate: kind(rate, sizes.momentum),
+        sizes.max_gradient_norm,
+      )
+    self._optimiser = self._train.optimiser
     self._update = graphs.FastFunction(self._backpropagate)
     self._read = graphs.FastFunction(
       lambda: [*map(tf.identity, self.variables.values())]
@@ -157,20 +159,22 @@ class Learner(acme.Learner):
   def _backpropagate(
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
   ) -> tuple[tf.Tensor, Tensors]:
-    """Lines 6 to 8 of Algorithm 2."""
+    """Returns the figures to log, and what `diagnostics.explained` reads."""
+    # XLA fuses hundreds of small ops. It cannot call the network's kernels,
+    # and a user's own terms may not compile.
+    xla = self._run.learner.xla and not any(map(callable, self._agent.terms))
+    compiled = functools.partial(tf.function, autograph=False, jit_compile=xla)
     with tf.GradientTape() as tape:
-      outputs = self.network(unroll, fused="CPU" in self._device)
-    present = {k: v for k, v in outputs._asdict().items() if v is not None}
-    d_outputs, scalars, beliefs = self._differentiate(
+      outputs = self.network(unroll)._replace(state=None)._asdict()
+    present = {name: x for name, x in outputs.items() if x is not None}
+    d_outputs, scalars, beliefs = compiled(self._loss_gradients)(
       present, unroll, scheduled[:-1]
     )
     gradients = tape.gradient(
-      present,
-      list(self.variables.values()),
-      output_gradients=d_outputs,
-      unconnected_gradients="zero",
+      present, self._train.parameters, d_outputs, "zero"
     )
-    scalars["gradient_norm"] = self._descend(gradients, scheduled[-1])
+    self._train.learning_rate.assign(scheduled[-1])
+    scalars["gradient_norm"] = compiled(self._train.descend)(gradients)
     self._names = list(scalars)
     return tf.stack(list(scalars.values())), beliefs
 
@@ -194,7 +198,7 @@ class Learner(acme.Learner):
     gradients = tape.gradient(loss, outputs, unconnected_gradients="zero")
     scalars = {f"loss_{name}": value for name, value in losses.items()}
     beliefs = {}
-    if "q" in outputs:
+    if "q" in outputs and "truth" in outputs:
       beliefs["truth"] = outputs["truth"]
       beliefs |= {"q": tf.exp(context.log_q), "p": tf.exp(context.log_p)}
     return gradients, scalars | figures, beliefs
@@ -203,16 +207,6 @@ class Learner(acme.Learner):
     """Returns the terms of the loss, and its diagnostics."""
     losses = objective.losses(context, self._agent.terms)
     return losses, objective.diagnostics(context)
-
-  def _apply_gradients(
-    self, gradients: list[tf.Tensor], learning_rate: tf.Tensor
-  ) -> tf.Tensor:
-    gradients, norm = tf.clip_by_global_norm(
-      gradients, self._run.learner.max_gradient_norm
-    )
-    self._learning_rate.assign(learning_rate)
-    self._optimiser.apply(gradients, list(self.variables.values()))
-    return norm
 
   def counts(self) -> dict[str, int]:
     counts = self._counter.get_counts()
@@ -246,16 +240,14 @@ class Learner(acme.Learner):
 
   def save(self) -> Arrays:
     """Returns the weights, the optimiser's state and the counts."""
-    state = {name: variable.numpy() for name, variable in self._state().items()}
+    state = train_state.read(self._state())
     if self._run.loss.reward_scale == "auto":
       state["normaliser"] = self.normaliser.sums.copy()
     return state | {name: np.array(n) for name, n in self.counts().items()}
 
   def restore(self, state: Arrays) -> None:
     variables = self._state()
-    for name, variable in variables.items():
-      if name not in state or variable.shape != state[name].shape:
-        raise errors.UserError(f"it has no {name} of shape {variable.shape}")
+    shapes.check(state, {name: x.shape for name, x in variables.items()})
     for name, variable in variables.items():
       variable.assign(state[name])
     self.revision += 1

@@ -107,10 +107,8 @@ class PopulationActor(acme.Worker):
       seed,
     )
     pay = unrolls.pay(spec, run.acting.pseudo_rewards, len(self._members))
-    self._builder = unrolls.Builder(
-      spec, run.learner.unroll_length, np.repeat(pay, seats, axis=0)
-    )
-    self._states = self._copy_states()
+    self._recorder = unrolls.Recorder(np.repeat(pay, seats, axis=0))
+    self._builder = unrolls.Builder(run.learner.unroll_length)
 
   def run(self) -> None:
     while True:
@@ -126,23 +124,9 @@ class PopulationActor(acme.Worker):
     if self._read_stages() != self._stages:
       self._seat()
     self._opponents.update()
-    states = self._states
-    while self._builder.rows_needed:
-      if self._builder.rows_needed == 1:  # The next unroll starts here too.
-        self._states = self._copy_states()
-      row = self._loop.step()
-      after = [member.state for member in self._members]
-      drawn = {
-        name: np.concatenate([state.drawn[name] for state in after])
-        for name in after[0].drawn
-      }
-      if self._run.recipe == "discovery":
-        drawn[stages.OPTION] = np.concatenate([state.option for state in after])
-      self._builder.add(
-        row._replace(observation={**row.observation, **drawn}),
-        np.concatenate([state.log_prob for state in after]),
-      )
-    self._send(states)
+    while (unroll := self._play()) is None:
+      pass
+    self._send(unroll)
     return True
 
   def flush(self) -> bool:
@@ -154,29 +138,41 @@ class PopulationActor(acme.Worker):
   def close(self) -> None:
     """An actor has nothing to save."""
 
-  def _copy_states(self) -> list[policy.State]:
-    return [tree.map_structure(np.copy, m.state.core) for m in self._members]
+  def _play(self) -> unroll_lib.Unroll | None:
+    """Plays a step. An unroll's `state` has a part for each of its batches."""
+    states = self._batch_states() if self._builder.needs_state else None
+    step = self._loop.step()
+    after = [member.state for member in self._members]
+    drawn = unrolls.stack([x.drawn for x in after], by=np.concatenate)
+    if self._run.recipe == "discovery":
+      drawn[stages.OPTION] = np.concatenate([x.option for x in after])
+    return self._builder.add(
+      **self._recorder.read(step, drawn),
+      log_prob=np.concatenate([x.log_prob for x in after]),
+      state=states,
+      updates=None,
+    )
 
-  def _send(self, states: Sequence[policy.State]) -> None:
-    columns, episodes = self._builder.take()
+  def _batch_states(self) -> list[policy.State]:
+    size = self._run.learner.batch_size
+    return [
+      tree.map_structure(
+        lambda x, i=i: x[i : i + size].copy(), member.state.core
+      )
+      for member in self._members
+      for i in range(0, member.num_seats, size)
+    ]
+
+  def _send(self, unroll: unroll_lib.Unroll) -> None:
     size, batches = self._run.learner.batch_size, self._run.acting.batches
     for member, follower in enumerate(self._followers):
       if follower.count("steps") >= self._run.num_steps:
         continue  # It plays on for the others' sake.
-      for batch in range(batches):
-        start = (member * batches + batch) * size
-        seats = slice(start, start + size)
-        unroll = unroll_lib.Unroll(
-          **_select(columns, np.s_[:, seats]),
-          state=_select(
-            states[member], np.s_[batch * size : (batch + 1) * size]
-          ),
-          episodes=episodes[seats],
-          updates=np.array(follower.count("updates")),
+      for i in range(member * batches, (member + 1) * batches):
+        seats, updates = (
+          slice(i * size, (i + 1) * size),
+          follower.count("updates"),
         )
-        self._clients[member].offer(tree.flatten(unroll))
+        batch = unrolls.split(unroll, seats, unroll.state[i], updates)
+        self._clients[member].offer(tree.flatten(batch))
       self._unconfirmed.append(self._clients[member])
-
-
-def _select(nest: policy.State, index: object) -> policy.State:
-  return tree.map_structure(lambda x: np.ascontiguousarray(x[index]), nest)

@@ -62,15 +62,13 @@ class Soap(snt.Optimizer):
     axes: For each parameter, those of its last two axes that are rotated.
   """
 
-  def __init__(
-    self,
-    parameters: Sequence[tf.Variable],
-    learning_rate: tf.Variable | float,
-    momentum: float,
-  ):
+  def __init__(self, learning_rate: tf.Variable | float, momentum: float):
     super().__init__(name="soap")
     self._learning_rate, self._momentum = learning_rate, momentum
     self.step = tf.Variable(0, trainable=False, dtype=tf.int64)
+
+  @snt.once
+  def _initialize(self, parameters: Sequence[tf.Variable]) -> None:
     self.m, self.v = (
       [tf.Variable(tf.zeros_like(x), trainable=False) for x in parameters]
       for _ in range(2)
@@ -87,6 +85,7 @@ class Soap(snt.Optimizer):
   def apply(
     self, updates: Sequence[tf.Tensor], parameters: Sequence[tf.Variable]
   ) -> None:
+    self._initialize(parameters)
     step = tf.cast(self.step.assign_add(1), tf.float32)
     for gradient, parameter, m, v, axes in zip(
       updates, parameters, self.m, self.v, self.axes, strict=True

@@ -8,7 +8,7 @@ from opre.core import architecture
 from opre.core import errors
 from opre.core import imports
 
-# The optional terms in `opre.losses.terms`, and the heads that each needs.
+# The optional terms of `objective.losses`, and the heads that each needs.
 _TERMS: dict[str, Callable[[architecture.Heads], bool]] = {
   "kl": lambda heads: heads.critic == "factorised",
   "option_entropy": lambda heads: heads.critic == "factorised",
@@ -29,10 +29,11 @@ class Agent:
     target: The policy that the gradient goes through. `pi` is equation 2 with q
       stopped, `pi_through_q` does not stop it, and `mu` is equation 3, which
       for a flat agent is its one policy.
-    terms: Further terms of the loss: names in `opre.losses.terms`, or functions
-      of a `terms.Context` that return a weighted scalar.
+    terms: Further terms of the loss: `kl`, `option_entropy`,
+      `behaviour_gradient`, `prediction`, or functions of a `terms.Context` that
+      return a weighted scalar.
     network: Builds a `network.Network` of the agent's own from an
-      `Architecture`. It then acts through TensorFlow.
+      `Architecture`. Its one forward pass both learns and acts.
   """
 
   heads: architecture.Heads = architecture.Heads()

@@ -45,16 +45,18 @@ class Match:
 
   def step(self) -> None:
     """Asks each player for an action, and plays them."""
-    actions = []
+    actions, num_actions = [], self._games.spec.num_actions
     for p, player in enumerate(self._players):
-      observation = {k: v[:, p] for k, v in self.frame.observation.items()}
-      first = self.frame.step_type[:, p] == game_lib.FIRST
-      action, self.states[p] = player.policy.step(
-        observation, first, self.states[p], self._rng
+      seen = self.frame.seen_by(np.array([p])), self.frame.step_type[:, p]
+      (action,), self.states[p] = policy.act(
+        player.policy,
+        *seen,
+        self.states[p],
+        self._rng,
+        num_actions,
+        player.name,
       )
-      num_actions = self._games.spec.num_actions
-      checked = policy.checked_actions(action, (1,), num_actions, player.name)
-      actions.append(int(checked[0]))
+      actions.append(int(action))
     self._advance(actions, restart=False)
 
   def render(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from opre.core import transfer_config
 Arrays = Mapping[str, np.ndarray]
 
 
-class Row(NamedTuple):
+class TimeStep(NamedTuple):
   """One step of G games. An episode's last observation has a row of its own.
 
   Attributes:
@@ -38,7 +38,7 @@ class Agent(Protocol):
   ) -> None:
     """Forgets everything, and starts from `weights` or from new ones."""
 
-  def step(self, row: Row, learn: bool) -> np.ndarray:
+  def step(self, row: TimeStep, learn: bool) -> np.ndarray:
     """Returns actions [G]. Once `learn` is false, it stays so until `begin`."""
 
   def weights(self) -> Arrays:
@@ -71,7 +71,7 @@ class Loop:
     row: The latest.
   """
 
-  row: Row
+  row: TimeStep
 
   def __init__(
     self, games: game.GameBatch, agent: Agent, reward_scale: float, shaped: bool
@@ -96,7 +96,7 @@ class Loop:
       reward = np.maximum(self._returns - self._best, 0)
       self._best += reward
     assert frame.concealed is not None
-    self.row = Row(
+    self.row = TimeStep(
       step_type,
       (self._scale * reward).astype(np.float32),
       frame.discount[:, 0],

@@ -1,14 +1,17 @@
-"""Sonnet modules with an optimiser, which can be saved and started afresh."""
+"""The modules of a transfer agent, which can be saved and started afresh."""
 
 from collections.abc import Callable, Sequence
+import functools
 
 import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
+from opre.agents import train_state
 from opre.agents.transfer import loop
 from opre.core import errors
 from opre.core import seeding
+from opre.networks.cpu import modules as cpu
 
 # Returns modules whose variables exist.
 Build = Callable[[], Sequence[snt.Module]]
@@ -39,51 +42,40 @@ def check_finite(value: tf.Tensor) -> None:
     )
 
 
-class TrainState:
-  """Holds the variables of `loop.Agent`.
+class Model(train_state.TrainState):
+  """Holds the variables of `loop.Agent`, and trains them with Adam.
 
   Attributes:
     modules: What `build` returned.
   """
 
   def __init__(self, build: Build, max_gradient_norm: float, epsilon: float):
-    self._build, self._max_norm = build, max_gradient_norm
-    self.modules = build()
+    self._build, self.modules = build, build()
+    for module in self.modules:
+      cpu.accelerate(module)
     self._variables = named(self.modules)
-    self._rate = tf.Variable(0.0)
-    self._adam = snt.optimizers.Adam(self._rate, epsilon=epsilon)
-    self._adam._initialize(list(self._variables.values()))
-    self._moments = named([self._adam])
-    del self._moments[
-      next(k for k, v in self._moments.items() if v is self._rate)
-    ]
+    adam = functools.partial(snt.optimizers.Adam, epsilon=epsilon)
+    super().__init__(self._variables, adam, max_gradient_norm)
+    self._moments = {
+      f"adam/{name}": variable
+      for name, variable in named([self.optimiser]).items()
+      if variable is not self.learning_rate
+    }
 
   def begin(self, rate: float, seed: int, weights: loop.Arrays | None) -> None:
     """Variables that `weights` lacks get new values."""
     tf.random.set_seed(seeding.derive(seed, "weights") % 2**31)
-    fresh = {name: v.numpy() for name, v in named(self._build()).items()}
+    fresh = train_state.read(named(self._build()))
     assign(self._variables, {**fresh, **(weights or {})})
     for moment in self._moments.values():
       moment.assign(tf.zeros_like(moment))
-    self._rate.assign(rate)
-
-  def descend(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
-    """Takes one step, and returns the gradient's norm."""
-    variables = list(self._variables.values())
-    gradients, norm = tf.clip_by_global_norm(
-      tape.gradient(loss, variables), self._max_norm
-    )
-    self._adam.apply(gradients, variables)
-    return norm
+    self.learning_rate.assign(rate)
 
   def weights(self) -> loop.Arrays:
-    return {name: v.numpy() for name, v in self._variables.items()}
+    return train_state.read(self._variables)
 
   def save(self) -> loop.Arrays:
-    return {name: v.numpy() for name, v in self._state().items()}
+    return train_state.read(self._variables | self._moments)
 
   def restore(self, state: loop.Arrays) -> None:
-    assign(self._state(), state)
-
-  def _state(self) -> dict[str, tf.Variable]:
-    return self._variables | {f"adam/{k}": v for k, v in self._moments.items()}
+    assign(self._variables | self._moments, state)

@@ -39,7 +39,7 @@ class Ppo:
         modules[1](blank, tf.zeros([1], tf.int32), blank)
       return modules
 
-    self._model = optimised.TrainState(build, run.max_gradient_norm, 1e-5)
+    self._model = optimised.Model(build, run.max_gradient_norm, 1e-5)
     self.weights, self.save = self._model.weights, self._model.save
     self.restore = self._model.restore
     self._act = acting.compiled(self._outputs)
@@ -61,7 +61,7 @@ class Ppo:
     self._rows: list[tuple[np.ndarray, ...]] = []
     self._model.begin(phase.learning_rate, seed, weights)
 
-  def step(self, row: loop.Row, learn: bool) -> np.ndarray:
+  def step(self, row: loop.TimeStep, learn: bool) -> np.ndarray:
     log_pi, value = (x.numpy() for x in self._act(row.pixels))
     action = np.argmax(log_pi + self._rng.gumbel(size=log_pi.shape), axis=1)
     action = action.astype(np.int32)
@@ -76,10 +76,8 @@ class Ppo:
   def close(self) -> None:
     """It holds nothing but memory."""
 
-  def _outputs(
-    self, pixels: tf.Tensor, fused: bool
-  ) -> tuple[tf.Tensor, tf.Tensor]:
-    logits, value = self._model.modules[0](pixels, fused)
+  def _outputs(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    logits, value = self._model.modules[0](pixels)
     return tf.nn.log_softmax(logits), value
 
   def _learn(self, *columns: np.ndarray) -> None:
@@ -125,4 +123,4 @@ class Ppo:
         inverse, forward = modules[1](pixels, targets.action, next_pixels)
         errors = inverse + _FORWARD_SHARE * (forward - inverse)
         loss += tf.reduce_mean(targets.mask * errors)
-    return self._model.descend(tape, loss)
+    return self._model.minimise(tape, loss)

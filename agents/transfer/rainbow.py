@@ -21,6 +21,7 @@ from opre.core import transfer
 from opre.core import transfer_config
 from opre.losses import distributional
 from opre.networks import pixels as networks
+from opre.networks.cpu import modules as cpu
 
 _MAX_GRADIENT_NORM, _ADAM_EPSILON = 10.0, 1.5e-4
 
@@ -42,9 +43,10 @@ class Rainbow:
       network(tf.zeros([1, *shape], tf.uint8), tf.zeros([2], tf.int32))
       return [network]
 
-    self._model = optimised.TrainState(build, _MAX_GRADIENT_NORM, _ADAM_EPSILON)
+    self._model = optimised.Model(build, _MAX_GRADIENT_NORM, _ADAM_EPSILON)
     self.weights, self.save = self._model.weights, self._model.save
     (self._online,), (self._target,) = self._model.modules, build()
+    cpu.accelerate(self._target)
     self._support = tf.linspace(-reach, reach, run.rainbow.atoms)
     self._act = acting.compiled(self._q_values)
     self._update = graphs.FastFunction(self._descend)
@@ -67,7 +69,7 @@ class Rainbow:
     self._model.restore(state)
     self._copy()
 
-  def step(self, row: loop.Row, learn: bool) -> np.ndarray:
+  def step(self, row: loop.TimeStep, learn: bool) -> np.ndarray:
     action = self._act(row.pixels, self._seeds(1)[0]).numpy().argmax(axis=1)
     random = self._rng.integers(self._num_actions, size=len(action))
     explore = self._rng.random(len(action)) < self._epsilon
@@ -79,11 +81,8 @@ class Rainbow:
         self._learn()
     return action
 
-  def _q_values(
-    self, pixels: tf.Tensor, seed: tf.Tensor, fused: bool
-  ) -> tf.Tensor:
-    logits = self._online(pixels, seed, fused)
-    return distributional.q_values(logits, self._support)
+  def _q_values(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    return distributional.q_values(self._online(pixels, seed), self._support)
 
   def _learn(self) -> None:
     rainbow = self._run.rainbow
@@ -115,7 +114,7 @@ class Rainbow:
         self._support,
       )
       loss = tf.reduce_mean(weights * losses)
-    self._model.descend(tape, loss)
+    self._model.minimise(tape, loss)
     return losses
 
   def _copy(self) -> None:

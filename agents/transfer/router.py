@@ -1,12 +1,14 @@
 """Names the zone of a level from its frames."""
 
 from collections.abc import Callable
+import functools
 
 import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
 from opre.agents import graphs
+from opre.agents import train_state
 from opre.agents.transfer import loop
 from opre.agents.transfer import optimised
 from opre.core import game
@@ -14,8 +16,12 @@ from opre.core import seeding
 from opre.core import transfer
 from opre.core import transfer_config
 from opre.networks import pixels as networks
+from opre.networks.cpu import modules as cpu
 
-_MOMENTUM, _MAX_GRADIENT_NORM = 0.9, 5.0
+_SGD = functools.partial(
+  snt.optimizers.Momentum, momentum=0.9, use_nesterov=True
+)
+_MAX_NORM = 5.0
 
 
 class Router:
@@ -30,11 +36,8 @@ class Router:
     shape = spec.observation[transfer.PIXELS].shape
     self._network(tf.zeros([2, *shape], tf.uint8), is_training=True)
     self._variables = optimised.named([self._network])
-    self._rate = tf.Variable(0.0)
-    self._sgd = snt.optimizers.Momentum(
-      self._rate, _MOMENTUM, use_nesterov=True
-    )
-    self._sgd._initialize(self._network.trainable_variables)
+    cpu.accelerate(self._network)
+    self._train = train_state.TrainState(self._variables, _SGD, _MAX_NORM)
     self._update = graphs.FastFunction(self._descend)
     self._logits = graphs.FastFunction(
       lambda x: self._network(x, is_training=False)
@@ -48,7 +51,8 @@ class Router:
     rng = np.random.default_rng(seeding.derive(self._run.seed, "frames"))
     size = min(router.batch_size, len(zones))
     for epoch in range(router.epochs):
-      self._rate.assign(router.learning_rate * (1 - epoch / router.epochs))
+      rate = router.learning_rate * (1 - epoch / router.epochs)
+      self._train.learning_rate.assign(rate)
       order = rng.permutation(len(zones))[: len(zones) // size * size]
       for rows in order.reshape(-1, size):
         loss = self._update(pixels[rows], zones[rows].astype(np.int32))
@@ -63,19 +67,16 @@ class Router:
     return np.bincount(np.concatenate(named), minlength=self._num_zones)
 
   def weights(self) -> loop.Arrays:
-    return {name: v.numpy() for name, v in self._variables.items()}
+    return train_state.read(self._variables)
 
   def load(self, weights: loop.Arrays) -> None:
     optimised.assign(self._variables, weights)
 
   def _descend(self, pixels: tf.Tensor, zones: tf.Tensor) -> tf.Tensor:
-    variables = self._network.trainable_variables
     with tf.GradientTape() as tape:
       logits = self._network(pixels, is_training=True)
       loss = tf.reduce_mean(
         tf.nn.sparse_softmax_cross_entropy_with_logits(zones, logits)
       )
-    gradients = tape.gradient(loss, variables)
-    gradients, _ = tf.clip_by_global_norm(gradients, _MAX_GRADIENT_NORM)
-    self._sgd.apply(gradients, variables)
+    self._train.minimise(tape, loss)
     return loss

@@ -24,11 +24,11 @@ class Window:
 
   def __init__(self, n_step: int, discount: float):
     self._discount = discount
-    self._rows: collections.deque[tuple[loop.Row, np.ndarray]] = (
+    self._rows: collections.deque[tuple[loop.TimeStep, np.ndarray]] = (
       collections.deque(maxlen=n_step + 1)
     )
 
-  def add(self, row: loop.Row, action: np.ndarray) -> Transitions | None:
+  def add(self, row: loop.TimeStep, action: np.ndarray) -> Transitions | None:
     """Returns the transitions that start on the oldest row, once it is full."""
     self._rows.append((row, action))
     if len(self._rows) != self._rows.maxlen:

@@ -5,11 +5,9 @@ level's zone is unknown even in hindsight, so there the same weights go on as
 `pure_mix`, which follows the gradient of mu and has no q.
 """
 
-import collections
 import dataclasses
 
 import numpy as np
-import tree
 
 from opre.agents import behaviour
 from opre.agents import learner as learner_lib
@@ -30,7 +28,6 @@ class ZonedOpre:
 
   def __init__(self, spec: game.GameSpec, run: transfer_config.Run):
     self._spec, self._run = dataclasses.replace(spec, statistics=()), run
-    self._batches: collections.deque[unroll_lib.Unroll] = collections.deque()
     # By settings, each with its state before any update.
     self._learners: dict[str, tuple[learner_lib.Learner, loop.Arrays]] = {}
 
@@ -44,8 +41,7 @@ class ZonedOpre:
       spec = self._spec
       if not self._knows_zone:
         spec = dataclasses.replace(spec, concealed=None)
-      batches = iter(self._batches.popleft, None)
-      made = learner_lib.Learner(spec, run, batches, seed)
+      made = learner_lib.Learner(spec, run, iter(()), seed)
       self._learners[key] = made, made.save()
     self._learner, blank = self._learners[key]
     given = {f"network/{name}": x for name, x in (weights or {}).items()}
@@ -57,45 +53,31 @@ class ZonedOpre:
     self._follow()
     self._rng = np.random.default_rng(seeding.derive(seed, "opre"))
     self._state: behaviour.State | None = None
-    self._rows: list[unroll_lib.Unroll] = []
+    self._builder = unrolls.Builder(self._run.opre.unroll_length)
 
-  def step(self, row: loop.Row, learn: bool) -> np.ndarray:
-    first, observation = (
-      row.step_type == game.FIRST,
-      {transfer.PIXELS: row.pixels},
-    )
+  def step(self, row: loop.TimeStep, learn: bool) -> np.ndarray:
+    first = row.step_type == game.FIRST
+    observation = {transfer.PIXELS: row.pixels}
     before = self._state or self._policy.initial_state(len(first))
     action, self._state = self._policy.step(
       observation, first, before, self._rng
     )
     if not learn:
       return action
-    self._rows.append(
-      unroll_lib.Unroll(
-        observation=observation,
-        concealed={transfer.ZONE: row.zone[:, None]}
-        if self._knows_zone
-        else {},
-        step_type=row.step_type,
-        reward=row.reward,
-        discount=row.discount,
-        previous_action=np.where(first, np.int32(-1), before.action),
-        action=action,
-        log_prob=self._state.log_prob,
-        state=before.core,
-        episodes=np.zeros((len(first), len(unroll_lib.EPISODE_FIELDS))),
-        updates=self._follower.count("updates"),
-      )
+    unroll = self._builder.add(
+      observation=observation,
+      concealed={transfer.ZONE: row.zone[:, None]} if self._knows_zone else {},
+      step_type=row.step_type,
+      reward=row.reward,
+      discount=row.discount,
+      action=action,
+      log_prob=self._state.log_prob,
+      state=before.core,
+      episodes=np.zeros((len(first), len(unroll_lib.EPISODE_FIELDS))),
+      updates=self._follower.count("updates"),
     )
-    if len(self._rows) > self._run.opre.unroll_length:
-      batch = unrolls.stack(self._rows)
-      del self._rows[:-1]
-      once = (batch.state, batch.episodes, batch.updates)
-      state, episodes, updates = tree.map_structure(lambda x: x[0], once)
-      self._batches.append(
-        batch._replace(state=state, episodes=episodes, updates=updates)
-      )
-      self._learner.step()
+    if unroll:
+      self._learner.learn(unroll)
       self._follower.update()
     return action
 

@@ -110,57 +110,42 @@ class SingleSeat:
 
   def step(self, actions: Any) -> View:
     """Plays actions [G]. Bad ones leave games and opponents as they were."""
-    joint = np.zeros(len(self._step_type), int)
-    joint[self._own_rows] = self._checked(
-      actions, self._own_rows, self._spec.name
+    own, spec = self._own_rows, self._spec
+    actions = policy.checked_actions(
+      actions, own.shape, spec.num_actions, spec.name
     )
+    if (masks := self._frame.observation.get(game_lib.ACTION_MASK)) is not None:
+      mask = game_lib.by_seat(masks, own)
+      policy.check_legal(actions, mask, self._step_type[own], spec.name)
+    joint = np.zeros(len(self._step_type), int)
+    joint[own] = actions
     drawn, other_rows = self.drawn.ravel(), self._other_rows.ravel()
-    for index, player in enumerate(self._opponents):
+    for index in range(len(self._opponents)):
       slots = np.flatnonzero(drawn == index)
       if len(slots):
         rows = other_rows[slots]
-        chosen = self._act(index, slots, rows)
-        joint[rows] = self._checked(chosen, rows, f"Opponent {player.name}")
-    restart = self._step_type[self._own_rows] == game_lib.LAST
+        joint[rows] = self._act(index, slots, rows)
+    restart = self._step_type[own] == game_lib.LAST
     return self._advance(joint.reshape(len(restart), -1), restart)
 
   def concealed(self) -> game_lib.Observation:
     """Returns what a critic may see in hindsight, as [G, others, ...]."""
-    if self._frame.concealed is not None:
-      return _rows(self._frame.concealed, self._own_rows[:, None])
-    seen = self._frame.observation if self.drawn.size else {}
-    return _rows(seen, self._other_rows)
+    return self._frame.concealed_from(self._own_rows)
 
   def _act(self, index: int, slots: np.ndarray, rows: np.ndarray) -> Any:
     """Calls one opponent, once, for all the seats that it holds."""
     player, whole = self._opponents[index], self._states[index]
     alone = len(self._opponents) == 1  # Then its state can be any object.
-    result = player.policy.step(
-      _rows(world.as_seen_by(player, self._frame).observation, rows),
-      self._step_type[rows] == game_lib.FIRST,
-      whole if alone else _take(whole, slots),
+    actions, state = policy.act(
+      player.policy,
+      world.as_seen_by(player, self._frame).seen_by(rows),
+      self._step_type[rows],
+      whole if alone else tree.map_structure(lambda x: x[slots], whole),
       self._rng,
+      self._spec.num_actions,
+      f"Opponent {player.name}",
     )
-    if not isinstance(result, tuple) or len(result) != 2:
-      raise errors.UserError(
-        f"Opponent {player.name}: `step` must return (actions, state)."
-      )
-    actions, state = result
     self._states[index] = state if alone else _put(whole, slots, state)
-    return actions
-
-  def _checked(self, actions: Any, rows: np.ndarray, source: str) -> np.ndarray:
-    actions = policy.checked_actions(
-      actions, rows.shape, self._spec.num_actions, source
-    )
-    if (mask := self._frame.observation.get(game_lib.ACTION_MASK)) is not None:
-      illegal = ~_flat(mask)[rows, actions]
-      illegal &= self._step_type[rows] < game_lib.LAST
-      if illegal.any():
-        raise errors.UserError(
-          f"{source}: action {actions[illegal][0]} is illegal here. Choose one"
-          f" that {game_lib.ACTION_MASK!r} allows."
-        )
     return actions
 
   def _advance(self, actions: np.ndarray, restart: np.ndarray) -> View:
@@ -174,8 +159,8 @@ class SingleSeat:
       self._step_type[rows],
       frame.reward.take(rows),
       frame.discount.take(rows),
-      _rows(frame.observation, rows),
-      _flat(frame.statistics).take(rows, axis=0),
+      frame.seen_by(rows),
+      game_lib.by_seat(frame.statistics, rows),
     )
 
   def _reseat(self, games: np.ndarray) -> None:
@@ -197,21 +182,6 @@ class SingleSeat:
     self.drawn[games] = self._rng.integers(
       len(self._opponents), size=others.shape
     )
-
-
-def _rows(
-  arrays: game_lib.Observation, rows: np.ndarray
-) -> game_lib.Observation:
-  return {name: _flat(x).take(rows, axis=0) for name, x in arrays.items()}
-
-
-def _flat(array: np.ndarray) -> np.ndarray:
-  games, players, *rest = array.shape
-  return array.reshape(games * players, *rest)
-
-
-def _take(state: policy.State, slots: np.ndarray) -> policy.State:
-  return tree.map_structure(lambda array: array[slots], state)
 
 
 def _put(

@@ -98,7 +98,7 @@ class _Observer:
     self._p = np.asarray(state.p, float)
     return actions, state
 
-  def p(self, row: loop.Row) -> np.ndarray:
+  def p(self, row: loop.Step) -> np.ndarray:
     """Returns [seats that acted on `row`, K]."""
     p = self._p[row.step_type[: len(self._p)] <= game_lib.MID]
     if not np.allclose(p.sum(axis=1), 1, atol=1e-3) or (p < 0).any():
@@ -128,7 +128,7 @@ def profiles(
       observer, usage[group] = _Observer(player), np.zeros(len(forced))
       acting = observer.player
 
-      def watch(_: loop.Loop, row: loop.Row) -> None:
+      def watch(_: loop.Loop, row: loop.Step) -> None:
         usage[group] += observer.p(row).sum(axis=0)
 
     results = episodes_lib.against(
@@ -174,7 +174,7 @@ def record(
   frames: list[game_lib.BatchedTimeStep] = []
   shown: list[scenes.Scene] = []
 
-  def watch(playing: loop.Loop, row: loop.Row) -> None:
+  def watch(playing: loop.Loop, row: loop.Step) -> None:
     if len(frames) <= MAX_TRACED_STEPS:
       p.extend(observer.p(row)[: MAX_TRACED_STEPS - len(p)])
       frames.append(row.frame)

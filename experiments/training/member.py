@@ -141,16 +141,11 @@ class Member:
     self._save(snapshot=True)
 
   def _unflatten(self, item: queues.Item) -> unroll_lib.Unroll:
-    network, extra = self._learner.network, {}
-    if self._staged:
-      network, extra = self._staged.acting_network, {stages.OPTION: 0}
-    architecture = network.architecture
-    structure = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
-    structure = structure._replace(
-      observation={item.name: 0 for item in architecture.recorded} | extra,
-      concealed={item.name: 0 for item in architecture.hidden},
-      state=network.initial_state(1),
-    )
+    staged = self._staged
+    network = staged.acting_network if staged else self._learner.network
+    structure = unroll_lib.zeros(network.architecture, network.initial_state(1))
+    if staged:
+      structure.observation[stages.OPTION] = 0
     return tree.unflatten_as(structure, item)
 
   def _publish(self) -> None:

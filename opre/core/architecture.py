@@ -65,6 +65,11 @@ class Input:
   def is_grid(self) -> bool:
     return self.kind == "codes" and len(self.shape) > 1
 
+  @property
+  def is_inventory(self) -> bool:
+    """Whether it is several counts, and so has shares of their sum."""
+    return self.kind == "counts" and self.size > 1
+
 
 def inputs(observation: Mapping[str, specs.Array]) -> tuple[Input, ...]:
   """Classifies an observation's arrays, in the order of their names."""
@@ -154,4 +159,4 @@ class Architecture:
 
   def has_shares(self, item: Input) -> bool:
     """Whether an input also comes as shares of its sum."""
-    return self.sizes.shares and item.kind == "counts" and item.size > 1
+    return self.sizes.shares and item.is_inventory

@@ -87,6 +87,25 @@ class BatchedTimeStep(NamedTuple):
   concealed: Observation | None = None
   exposed: "BatchedTimeStep | None" = None
 
+  def seen_by(self, slot: np.ndarray) -> Observation:
+    """Returns the observations [N, ...] of the players at `g * P + p`."""
+    return {k: by_seat(array, slot) for k, array in self.observation.items()}
+
+  def concealed_from(self, slot: np.ndarray) -> Observation:
+    """Returns what their critics see in hindsight, as [N, others, ...]."""
+    if self.concealed is not None:
+      return {k: by_seat(x, slot[:, None]) for k, x in self.concealed.items()}
+    players = self.step_type.shape[1]
+    seat, others = slot[:, None] % players, np.arange(players - 1)
+    places = slot[:, None] - seat + others + (others >= seat)
+    return self.seen_by(places) if players > 1 else {}
+
+
+def by_seat(array: np.ndarray, slot: np.ndarray) -> np.ndarray:
+  """Picks the rows `g * P + p` of an array [G, P, ...]."""
+  rows = array.shape[0] * array.shape[1]
+  return array.reshape(rows, *array.shape[2:]).take(slot, axis=0)
+
 
 class GameBatch(Protocol):
   """G games that advance together. All are over until first restarted."""

@@ -1,4 +1,4 @@
-"""What a network hands to the loss."""
+"""What a network hands to the loss, and to the policy that acts."""
 
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ class Outputs(NamedTuple):
     prediction: [F, T, B], a guess at `truth`, if the network makes one.
     truth: [F, T, B], the concealed counts (the opponents' inventories) as mean
       shares, or in a game with none its other concealed features.
+    state: The recurrent state after the last row, as in `Unroll.state`. An
+      agent's own network acts by it.
   """
 
   eta: Any
@@ -26,3 +28,4 @@ class Outputs(NamedTuple):
   c: Any
   prediction: Any = None
   truth: Any = None
+  state: Any = None

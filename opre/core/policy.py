@@ -83,6 +83,37 @@ class RandomPolicy:
     return np.argmax(scores * observation[game.ACTION_MASK], axis=1), state
 
 
+def act(
+  policy: Policy,
+  observation: game.Observation,
+  step_type: np.ndarray,
+  state: State,
+  rng: np.random.Generator,
+  num_actions: int,
+  source: str,
+) -> tuple[np.ndarray, State]:
+  """Calls `policy.step`, and says what `source` got wrong. Every loop does."""
+  result = policy.step(observation, step_type == game.FIRST, state, rng)
+  if not isinstance(result, tuple) or len(result) != 2:
+    raise errors.UserError(f"{source}: `step` must return (actions, state).")
+  actions = checked_actions(result[0], step_type.shape, num_actions, source)
+  if game.ACTION_MASK in observation:
+    check_legal(actions, observation[game.ACTION_MASK], step_type, source)
+  return actions, result[1]
+
+
+def check_legal(
+  actions: np.ndarray, mask: np.ndarray, step_type: np.ndarray, source: str
+) -> None:
+  """Refuses actions [N] that mask [N, A] forbids, from seats that act."""
+  illegal = (mask[np.arange(len(mask)), actions] == 0) & (step_type <= game.MID)
+  if illegal.any():
+    raise errors.UserError(
+      f"{source}: action {actions[illegal][0]} is illegal here, since "
+      f"{game.ACTION_MASK!r} forbids it."
+    )
+
+
 def checked_actions(
   actions: Any, shape: tuple[int, ...], num_actions: int, source: str
 ) -> np.ndarray:

@@ -2,6 +2,10 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from opre.core import architecture as architecture_lib
+
 # What `Unroll.episodes` holds ahead of the game's own statistics.
 EPISODE_FIELDS = ("episodes", "return", "length")
 
@@ -39,3 +43,26 @@ class Unroll(NamedTuple):
   state: Any
   episodes: Any
   updates: Any
+
+
+def zeros(
+  architecture: architecture_lib.Architecture, state: Any, num_seats: int = 1
+) -> Unroll:
+  """Returns one row with the structure and types of a network's unrolls."""
+  spec, rows = architecture.spec, (1, num_seats)
+  row, number = np.zeros(rows, np.int32), np.zeros(rows, np.float32)
+  hidden, others = spec.concealed, 1
+  if hidden is None:
+    hidden, others = spec.observation, spec.num_players - 1
+  seen = {
+    name: np.zeros((*rows, *x.shape), x.dtype)
+    for name, x in spec.observation.items()
+  }
+  concealed = {
+    name: np.zeros((*rows, others, *x.shape), x.dtype)
+    for name, x in hidden.items()
+    if others
+  }
+  observation = {item.name: row for item in architecture.recorded} | seen
+  steps = (row.astype(np.int8), number, number, row, row, number)
+  return Unroll(observation, concealed, *steps, state, episodes=0, updates=0)

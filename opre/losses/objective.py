@@ -1,9 +1,10 @@
-"""The whole loss of Algorithm 2, and the figures that show how it goes."""
+"""Algorithm 2 of the paper, and the figures that show how it goes."""
 
 from collections.abc import Sequence
 
 import tensorflow as tf
 
+from opre.core import game
 from opre.losses import mixtures
 from opre.losses import terms
 
@@ -14,21 +15,43 @@ WEIGHTS = ("value", "entropy", "kl_p", "kl_q", "option_entropy", "prediction")
 def losses(
   context: terms.Context, extra: Sequence[str | terms.Term]
 ) -> dict[str, tf.Tensor]:
-  """Returns each term of an agent's loss by name. The loss is their sum.
+  """Algorithm 2, lines 6 to 8: returns the terms of the loss, by name.
 
-  With the extra terms `kl` and `option_entropy` it is OPRE's:
-
-      policy gradient of pi + value loss + KL(q || p) + H_T(q) - H_B(q) - H(pi)
+  The learner back-propagates their sum, on each batch that it dequeues.
 
   Args:
-    context: The outputs, experience and weights.
-    extra: Functions, or names of functions in `terms`.
+    context: The network's q, p, eta and c, the experience and the weights.
+    extra: The agent's further terms, as in `table.Agent`. OPRE has `kl` and
+      `option_entropy`.
   """
-  found: dict[str, tf.Tensor] = {}
-  for term in (terms.policy_gradient, terms.value, terms.entropy, *extra):
-    function = getattr(terms, term) if isinstance(term, str) else term
-    name = getattr(function, "__name__", "extra")
-    found[name] = found.get(name, 0.0) + tf.ensure_shape(function(context), [])
+  x, weights, found = context, context.weights, {}
+  log_pi = x.log_pi  # Equation 2: the sum over z of q eta, with q stopped.
+  v = x.value  # Equation 1: the sum over z of q c.
+
+  # Line 6: V-trace for pi and V, from what mu (equation 3) played.
+  returns, advantages, _ = x.targets
+  found["policy_gradient"] = -x.mean(advantages * x.chosen(log_pi))
+  found["value"] = weights["value"] * x.mean(0.5 * tf.square(returns - v))
+
+  # Line 7: the regulariser H_T(q) - H_B(q) - H(pi).
+  found["entropy"] = -weights["entropy"] * x.mean(mixtures.entropy(log_pi))
+  if "option_entropy" in extra:
+    first = x.unroll.step_type == game.FIRST
+    h_time = mixtures.time_entropy(x.log_q, first, x.mask)
+    h_batch = mixtures.batch_entropy(x.log_q, x.mask)
+    found["option_entropy"] = weights["option_entropy"] * (h_time - h_batch)
+
+  # Line 8 adds KL(q || p). Each side that it trains has its own weight.
+  if "kl" in extra:
+    into_p = mixtures.kl(tf.stop_gradient(x.log_q), x.log_p)
+    into_q = mixtures.kl(x.log_q, tf.stop_gradient(x.log_p))
+    found["kl"] = x.mean(weights["kl_p"] * into_p + weights["kl_q"] * into_q)
+
+  for term in extra:  # Those of the ablations, and of users' agents.
+    if term not in ("option_entropy", "kl"):
+      function = getattr(terms, term) if isinstance(term, str) else term
+      name = getattr(function, "__name__", "extra")
+      found[name] = found.get(name, 0.0) + tf.ensure_shape(function(x), [])
   return found
 
 

@@ -1,4 +1,8 @@
-"""The terms of the loss. Each is a weighted mean over the rows that acted."""
+"""What the terms of the loss share, and the terms that the ablations add.
+
+A term is a weighted mean over the rows that acted. OPRE's own are in
+`objective.losses`.
+"""
 
 from collections.abc import Callable, Mapping
 import dataclasses
@@ -111,37 +115,6 @@ Term = Callable[[Context], tf.Tensor]
 
 def _padded(rows: tf.Tensor) -> tf.Tensor:
   return tf.pad(rows, [[0, 1], [0, 0]])
-
-
-def policy_gradient(x: Context) -> tf.Tensor:
-  """V-trace's policy gradient of the target policy (Algorithm 2, line 6)."""
-  return -x.mean(x.targets.advantages * x.chosen(x.log_pi))
-
-
-def value(x: Context) -> tf.Tensor:
-  """V-trace's value loss (line 6). In equation 1 it trains both c and q."""
-  error = x.targets.values - x.value
-  return x.weights["value"] * x.mean(0.5 * tf.square(error))
-
-
-def entropy(x: Context) -> tf.Tensor:
-  """-H(pi) (line 7)."""
-  return -x.weights["entropy"] * x.mean(mixtures.entropy(x.log_pi))
-
-
-def option_entropy(x: Context) -> tf.Tensor:
-  """H_T(q) - H_B(q) (line 7): steady in an episode, varied across episodes."""
-  first = x.unroll.step_type == game.FIRST
-  h_time = mixtures.time_entropy(x.log_q, first, x.mask)
-  h_batch = mixtures.batch_entropy(x.log_q, x.mask)
-  return x.weights["option_entropy"] * (h_time - h_batch)
-
-
-def kl(x: Context) -> tf.Tensor:
-  """KL(q || p) (line 8), with a weight for each side that it trains."""
-  into_p = mixtures.kl(tf.stop_gradient(x.log_q), x.log_p)
-  into_q = mixtures.kl(x.log_q, tf.stop_gradient(x.log_p))
-  return x.mean(x.weights["kl_p"] * into_p + x.weights["kl_q"] * into_q)
 
 
 def behaviour_gradient(x: Context) -> tf.Tensor:

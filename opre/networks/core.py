@@ -3,9 +3,6 @@
 import sonnet as snt
 import tensorflow as tf
 
-from opre.networks.cpu import custom_op
-from opre.networks.cpu import lstm
-
 State = tuple[tf.Tensor, tf.Tensor]  # The hidden and cell values, [B, H].
 
 
@@ -16,7 +13,7 @@ class Core(snt.LSTM):
     super().__init__(size, name=name)
 
   def unroll(
-    self, inputs: tf.Tensor, first: tf.Tensor, state: State, fused: bool = False
+    self, inputs: tf.Tensor, first: tf.Tensor, state: State
   ) -> tuple[tf.Tensor, State]:
     """Runs over time.
 
@@ -24,22 +21,13 @@ class Core(snt.LSTM):
       inputs: [T, B, features].
       first: bool [T, B]. The state is zeroed before these rows.
       state: Before row 0.
-      fused: Loop in numba, which on a CPU is several times faster. No gradient
-        then flows back from the final cell.
 
     Returns:
       The outputs [T, B, H] and the final state.
     """
     self._initialize(inputs[0])
-    if not fused:
-      outputs, cells = tf.scan(self._step, (inputs, first), tuple(state))
-      return outputs, (outputs[-1], cells[-1])
-    w = tf.concat([self.input_to_hidden, self.hidden_to_hidden], 0)
-    shape = [*first.shape, self._hidden_size]
-    outputs, cells, _, _ = custom_op.call(
-      lstm, [inputs, w, self.b, *state, first], shape, saved=3
-    )
-    return outputs, (outputs[-1], tf.ensure_shape(cells, shape)[-1])
+    outputs, cells = tf.scan(self._step, (inputs, first), tuple(state))
+    return outputs, (outputs[-1], cells[-1])
 
   def _step(self, state: State, row: tuple[tf.Tensor, tf.Tensor]) -> State:
     inputs, first = row

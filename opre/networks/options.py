@@ -4,8 +4,6 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.networks import encoders
-from opre.networks.cpu import custom_op
-from opre.networks.cpu import option_heads
 
 # Policies start close to uniform.
 POLICY_INIT = snt.initializers.TruncatedNormal(stddev=0.01)
@@ -29,19 +27,9 @@ class Options(snt.Module):
     self.w = tf.Variable(POLICY_INIT(self._shape, tf.float32), name="w")
     self.b = tf.Variable(tf.zeros([k, num_actions]), name="b")
 
-  def __call__(self, x: tf.Tensor, fused: bool = False) -> tf.Tensor:
+  def __call__(self, x: tf.Tensor) -> tf.Tensor:
     self._initialize(x.shape[1])
-    k, units, num_actions = self._shape
-    if fused:
-      hidden_w = tf.reshape(self.hidden_w, [-1, k, units])
-      hidden = [
-        tf.transpose(hidden_w, [1, 0, 2]),
-        tf.reshape(self.hidden_b, [k, units]),
-      ]
-      shape = [k, num_actions, x.shape[0]]
-      return custom_op.call(
-        option_heads, [x, *hidden, self.w, self.b], shape, 1
-      )[0]
+    k, units, _ = self._shape
     # A column of ones carries the bias, which saves two passes over the
     # network's largest array.
     x = tf.pad(x, [[0, 0], [0, 1]], constant_values=1.0)

@@ -8,15 +8,13 @@ import tensorflow as tf
 from opre.core import transfer_config
 from opre.networks import encoders
 from opre.networks import options
-from opre.networks.cpu import convolutions
-from opre.networks.cpu import custom_op
 
-_SCALE, _SHIFT = 1 / 128, -1.0
+SCALE, SHIFT = 1 / 128, -1.0
 
 
 def scaled(pixels: tf.Tensor) -> tf.Tensor:
   """Centres grey levels on 0."""
-  return tf.cast(pixels, tf.float32) * _SCALE + _SHIFT
+  return tf.cast(pixels, tf.float32) * SCALE + SHIFT
 
 
 class Torso(snt.Module):
@@ -29,30 +27,11 @@ class Torso(snt.Module):
       for i, layer in enumerate(sizes.convolutions)
     ]
     self._last = snt.Linear(sizes.units, w_init=encoders.RELU_INIT)
-    strides = [stride for *_, stride in sizes.convolutions]
-    self._kernel = convolutions.Stack((*strides, 0), _SCALE, _SHIFT)
-    self._grid: tuple[int, ...] | None = None  # What the last layer reads.
 
-  def __call__(self, pixels: tf.Tensor, fused: bool = True) -> tf.Tensor:
-    """On a CPU, a numba kernel serves every call after the first.
-
-    Args:
-      pixels: The images.
-      fused: False keeps to TensorFlow's own operations, which XLA needs.
-    """
-    if not fused or self._grid is None or "CPU" not in self._last.w.device:
-      return self.plain(pixels)
-    weights = [x for layer in self._layers for x in (layer.w, layer.b)]
-    weights += [tf.reshape(self._last.w, [*self._grid, -1]), self._last.b]
-    shape = [pixels.shape[0], self._last.output_size]
-    saved = len(self._kernel.strides)
-    return custom_op.call(self._kernel, [*weights, pixels], shape, saved)[0]
-
-  def plain(self, pixels: tf.Tensor) -> tf.Tensor:
+  def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
     x = scaled(pixels)
     for layer in self._layers:
       x = tf.nn.relu(layer(x))
-    self._grid = tuple(x.shape[1:])
     return tf.nn.relu(self._last(snt.flatten(x)))
 
 
@@ -67,10 +46,8 @@ class ActorCritic(snt.Module):
     )
     self._value = snt.Linear(1, name="value")
 
-  def __call__(
-    self, pixels: tf.Tensor, fused: bool = True
-  ) -> tuple[tf.Tensor, tf.Tensor]:
-    x = self._torso(pixels, fused)
+  def __call__(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    x = self._torso(pixels)
     return self._policy(x), self._value(x)[:, 0]
 
 
@@ -132,10 +109,8 @@ class Distributional(snt.Module):
     self._value = NoisyLinear(sizes.units, atoms, "value")
     self._advantage = NoisyLinear(sizes.units, num_actions * atoms, "advantage")
 
-  def __call__(
-    self, pixels: tf.Tensor, seed: tf.Tensor, fused: bool = True
-  ) -> tf.Tensor:
-    x = tf.nn.relu(self._hidden(self._torso(pixels, fused), seed))
+  def __call__(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    x = tf.nn.relu(self._hidden(self._torso(pixels), seed))
     advantage = tf.reshape(self._advantage(x, seed + [0, 1]), self._shape)
     advantage -= tf.reduce_mean(advantage, 1, keepdims=True)
     return self._value(x, seed + [0, 2])[:, None] + advantage

@@ -6,8 +6,6 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.networks import encoders
-from opre.networks.cpu import custom_op
-from opre.networks.cpu import embedding
 
 
 class Torso(snt.Module):
@@ -23,25 +21,9 @@ class Torso(snt.Module):
   def __call__(self, features: tf.Tensor) -> tf.Tensor:
     return self._finish(self._layers[0](features))
 
-  def fused(self, inputs: Sequence[Sequence[encoders.Features]]) -> tf.Tensor:
-    """The same, with table look-ups in place of one-hot vectors.
-
-    Args:
-      inputs: For each input, the features that are summed. It must have been
-        called plainly before.
-    """
-    first = self._layers[0]
-    sizes = [parts[0].size for parts in inputs]
-    terms = []
-    for parts, w in zip(inputs, tf.split(first.w, sizes), strict=True):
-      if not parts[0].depth:
-        terms.append(tf.matmul(tf.add_n([x.values for x in parts]), w))
-        continue
-      table = tf.reshape(w, [-1, parts[0].depth, w.shape[1]])
-      for codes, _ in parts:
-        shape = [codes.shape[0], w.shape[1]]
-        terms += custom_op.call(embedding, [table, codes], shape)
-    return self._finish(tf.nn.bias_add(tf.add_n(terms), first.b))
+  def read(self, inputs: encoders.Inputs) -> tf.Tensor:
+    """The same, from inputs that are yet to be encoded."""
+    return self(encoders.features(inputs))
 
   def _finish(self, x: tf.Tensor) -> tf.Tensor:
     for layer in self._layers[1:]:

@@ -34,7 +34,7 @@ def play(
   players: Sequence[policy.Player],
   lineups: np.ndarray,
   seed: int,
-  watch: Callable[[loop_lib.Loop, loop_lib.Row], None] | None = None,
+  watch: Callable[[loop_lib.Loop, loop_lib.Step], None] | None = None,
 ) -> Episodes:
   """Plays one episode for each lineup, so short episodes are not favoured.
 
@@ -121,7 +121,7 @@ def against(
   opponents: Sequence[policy.Player],
   episodes: int,
   seed: int,
-  watch: Callable[[loop_lib.Loop, loop_lib.Row], None] | None = None,
+  watch: Callable[[loop_lib.Loop, loop_lib.Step], None] | None = None,
 ) -> Results:
   """Plays `player` from every seat equally often against each opponent.
 

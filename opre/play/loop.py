@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opre.core import errors
 from opre.core import game
 from opre.core import policy
 from opre.core import seeding
@@ -32,14 +31,14 @@ class Finished(NamedTuple):
   statistics: np.ndarray
 
 
-class Row(NamedTuple):
+class Step(NamedTuple):
   """One step, with a leading seat axis where not stated otherwise.
 
   Attributes:
     frame: The games, [G, P, ...].
     slot: Each seat's `g * P + p`, or -1 if it waits.
     step_type: As in `game.BatchedTimeStep`.
-    observation: What each seat saw.
+    observation: What each seat saw. A waiting seat has some other's.
     action: What each seat chose.
     finished: The episodes that ended here, if any.
   """
@@ -50,18 +49,6 @@ class Row(NamedTuple):
   observation: game.Observation
   action: np.ndarray
   finished: Finished | None
-
-
-def by_seat(array: np.ndarray, slot: np.ndarray) -> np.ndarray:
-  """Picks rows of a [G, P, ...] array. A waiting seat gets some other's row."""
-  rows = array.shape[0] * array.shape[1]
-  return array.reshape(rows, *array.shape[2:]).take(slot, axis=0)
-
-
-def _observed(
-  frame: game.BatchedTimeStep, slot: np.ndarray
-) -> game.Observation:
-  return {k: by_seat(array, slot) for k, array in frame.observation.items()}
 
 
 def _take(state: policy.State, rows: np.ndarray) -> policy.State:
@@ -104,49 +91,23 @@ class PolicySeats:
     rng: np.random.Generator,
   ) -> np.ndarray:
     """Returns an action for each seat."""
-    first = step_type == game.FIRST
     acting = (step_type <= game.MID).nonzero()[0]
     actions = np.zeros(self.num_seats, np.int32)
     if not len(acting):
       return actions
-    compact = getattr(self.player.policy, "takes_any_rows", False)
+    acts, checks = self.player.policy, (num_actions, self._source)
+    compact = getattr(acts, "takes_any_rows", False)
     if compact and len(acting) < 0.8 * self.num_seats:
-      actions[acting], state = self._step(
-        {name: array.take(acting, 0) for name, array in observation.items()},
-        first[acting],
-        _take(self.state, acting),
-        num_actions,
-        rng,
+      seen = {name: x.take(acting, 0) for name, x in observation.items()}
+      actions[acting], state = policy.act(
+        acts, seen, step_type[acting], _take(self.state, acting), rng, *checks
       )
       _put(self.state, acting, state)
     else:
-      actions[:], self.state = self._step(
-        observation, first, self.state, num_actions, rng
-      )
-    mask = observation.get(game.ACTION_MASK)
-    if mask is not None and not mask[acting, actions[acting]].all():
-      raise errors.UserError(
-        f"{self._source} chose an action that {game.ACTION_MASK!r} forbids."
+      actions[:], self.state = policy.act(
+        acts, observation, step_type, self.state, rng, *checks
       )
     return actions
-
-  def _step(
-    self,
-    observation: game.Observation,
-    first: np.ndarray,
-    state: policy.State,
-    num_actions: int,
-    rng: np.random.Generator,
-  ) -> tuple[np.ndarray, policy.State]:
-    result = self.player.policy.step(observation, first, state, rng)
-    if not isinstance(result, tuple) or len(result) != 2:
-      raise errors.UserError(
-        f"{self._source}: step must return (actions, state)."
-      )
-    actions = policy.checked_actions(
-      result[0], first.shape, num_actions, self._source
-    )
-    return actions, result[1]
 
 
 class Loop:
@@ -176,7 +137,7 @@ class Loop:
     self._began = np.zeros(games.num_games, np.int64)
     self._steps = 0
 
-  def step(self) -> Row:
+  def step(self) -> Step:
     """Starts what games it can, advances the rest, and has every seat act."""
     restart = self._seating.fill()
     frame = self.games.advance(self._actions, restart)
@@ -185,21 +146,21 @@ class Loop:
     self._returns += frame.reward
 
     slot = self._seating.slot.copy()
-    step_type = by_seat(frame.step_type, slot)
+    step_type = game.by_seat(frame.step_type, slot)
     step_type[slot < 0] = game.IDLE
-    observation = _observed(frame, slot)
+    observation = frame.seen_by(slot)
     action = np.empty(len(slot), np.int32)
     for block, seats, rng in self._blocks:
       if (shown := world.as_seen_by(block.player, frame)) is frame:
         seen = {name: array[seats] for name, array in observation.items()}
       else:
-        seen = _observed(shown, slot[seats])
+        seen = shown.seen_by(slot[seats])
       action[seats] = block.act(
         seen, step_type[seats], self.games.spec.num_actions, rng
       )
     self._actions = action.take(self._seating.seats)
     finished = self._finish(frame, slot[step_type == game.LAST])
-    return Row(frame, slot, step_type, observation, action, finished)
+    return Step(frame, slot, step_type, observation, action, finished)
 
   def _finish(
     self, frame: game.BatchedTimeStep, leaving: np.ndarray

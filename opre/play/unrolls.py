@@ -1,4 +1,4 @@
-"""Cuts the play loop's rows into unrolls."""
+"""Cuts rows of experience into unrolls, for every actor."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +10,8 @@ from opre.core import errors
 from opre.core import game
 from opre.core import unroll as unroll_lib
 from opre.play import loop
+
+_TIMED = unroll_lib.Unroll._fields.index("state")  # Those before it have a T.
 
 
 def pay(
@@ -33,101 +35,103 @@ def pay(
 
 
 class Builder:
-  """Records the first seats of a play loop, with what they could not see."""
+  """Cuts the rows of B seats into unrolls, which overlap by one row."""
 
-  def __init__(
-    self, spec: game.GameSpec, unroll_length: int, pseudo_rewards: np.ndarray
-  ):
-    """Starts with no rows.
-
-    Args:
-      spec: The game.
-      unroll_length: T.
-      pseudo_rewards: [seats, statistics], what each recorded seat is paid for
-        one more of each statistic.
-    """
-    num_seats = len(pseudo_rewards)
-    self._seats = slice(num_seats)
-    self._num_players = spec.num_players
-    self._length = unroll_length + 1
-    self._pay = pseudo_rewards if pseudo_rewards.any() else None
-    self._paid = np.zeros(num_seats)
-    self._action = np.full(num_seats, -1, np.int32)
-    self._episodes = np.zeros(
-      (num_seats, len(unroll_lib.EPISODE_FIELDS) + len(spec.statistics))
-    )
-    players = np.arange(spec.num_players)
-    self._others = np.array([np.delete(players, p) - p for p in players])
-    self._rows: list[dict[str, Any]] = []
+  def __init__(self, unroll_length: int):
+    self._length = unroll_length
+    self._rows: list[unroll_lib.Unroll] = []
 
   @property
-  def rows_needed(self) -> int:
-    return self._length - len(self._rows)
+  def needs_state(self) -> bool:
+    """Whether the next row starts an unroll. No other's `state` is read."""
+    return len(self._rows) in (0, self._length)
 
-  def add(self, row: loop.Row, log_prob: np.ndarray) -> None:
-    """Adds a row, with the log probability of each recorded seat's action."""
-    slot, step_type = row.slot[self._seats], row.step_type[self._seats]
-    first = step_type == game.FIRST
-    reward = loop.by_seat(row.frame.reward, slot)
+  def add(self, **fields: Any) -> unroll_lib.Unroll | None:
+    """Adds a row, and returns an unroll if that completes one.
+
+    Args:
+      **fields: Those of `Unroll` but `previous_action`, with no time axis.
+        `episodes` counts those that ended on this row.
+    """
+    rows, first = self._rows, fields["step_type"] == game.FIRST
+    previous = np.where(first, np.int32(-1), rows[-1].action if rows else -1)
+    rows.append(unroll_lib.Unroll(previous_action=previous, **fields))
+    if len(rows) <= self._length:
+      return None
+    self._rows = rows[-1:]
+    return unroll_lib.Unroll(
+      *stack([row[:_TIMED] for row in rows]),
+      state=rows[0].state,
+      episodes=sum(row.episodes for row in rows[1:]),
+      updates=rows[0].updates,
+    )
+
+
+def split(
+  unroll: unroll_lib.Unroll, seats: slice, state: Any, updates: int
+) -> unroll_lib.Unroll:
+  """Returns some of an unroll's seats, with their state and updates."""
+  timed = tree.map_structure(lambda x: x[:, seats].copy(), unroll[:_TIMED])
+  return unroll_lib.Unroll(
+    *timed, state, unroll.episodes[seats], np.array(updates)
+  )
+
+
+def join(unrolls: Sequence[unroll_lib.Unroll]) -> unroll_lib.Unroll:
+  """Sets the seats of several unrolls side by side. The first is the oldest."""
+  timed = stack([x[:_TIMED] for x in unrolls], 1, np.concatenate)
+  rest = stack([(x.state, x.episodes) for x in unrolls], 0, np.concatenate)
+  return unroll_lib.Unroll(*timed, *rest, unrolls[0].updates)
+
+
+class Recorder:
+  """Reads the first seats of a play loop, with what they could not see."""
+
+  def __init__(self, pseudo_rewards: np.ndarray):
+    """Takes [seats, statistics]: what each is paid for one more of each."""
+    num_seats, statistics = pseudo_rewards.shape
+    self._seats = slice(num_seats)
+    self._pay = pseudo_rewards if pseudo_rewards.any() else None
+    self._paid = np.zeros(num_seats)
+    self._shape = num_seats, len(unroll_lib.EPISODE_FIELDS) + statistics
+
+  def read(self, step: loop.Step, drawn: game.Observation) -> dict[str, Any]:
+    """Returns the game's part of a row. `drawn` joins its observation."""
+    slot, step_type = step.slot[self._seats], step.step_type[self._seats]
+    reward = game.by_seat(step.frame.reward, slot)
     if self._pay is not None:
-      statistics = loop.by_seat(row.frame.statistics, slot)
+      statistics = game.by_seat(step.frame.statistics, slot)
       paid = np.einsum("ij,ij->i", statistics, self._pay)
-      reward += np.where(first, 0, paid - self._paid)
+      reward += np.where(step_type == game.FIRST, 0, paid - self._paid)
       self._paid = paid
     reward[step_type == game.IDLE] = 0
-    previous_action = np.where(first, np.int32(-1), self._action)
-    self._action = row.action[self._seats]
-    self._rows.append(
-      {
-        "observation": {k: v[self._seats] for k, v in row.observation.items()},
-        "concealed": self._concealed(row.frame, slot),
-        "step_type": step_type,
-        "reward": reward,
-        "discount": loop.by_seat(row.frame.discount, slot),
-        "previous_action": previous_action,
-        "action": self._action,
-        "log_prob": log_prob,
-      }
-    )
-    if row.finished is not None:
-      self._count(row.finished)
-
-  def take(self) -> tuple[Mapping[str, Any], np.ndarray]:
-    """Returns the columns [T + 1, seats, ...] and the episode sums.
-
-    The last row stays, as the first of the next unroll.
-    """
-    columns = stack(self._rows)
-    episodes, self._episodes = self._episodes, np.zeros_like(self._episodes)
-    del self._rows[:-1]
-    return columns, episodes
-
-  def _concealed(
-    self, frame: game.BatchedTimeStep, slot: np.ndarray
-  ) -> game.Observation:
-    if frame.concealed is not None:
-      arrays, places = frame.concealed, slot[:, None]
-    else:
-      arrays = frame.observation
-      places = slot[:, None] + self._others[slot % self._num_players]
+    seen = {name: x[self._seats] for name, x in step.observation.items()}
     return {
-      k: loop.by_seat(v, places) for k, v in arrays.items() if places.size
+      "observation": seen | drawn,
+      "concealed": step.frame.concealed_from(slot),
+      "step_type": step_type,
+      "reward": reward,
+      "discount": game.by_seat(step.frame.discount, slot),
+      "action": step.action[self._seats],
+      "episodes": self._episodes(step.finished),
     }
 
-  def _count(self, finished: loop.Finished) -> None:
-    games, players = np.nonzero(finished.seats < len(self._episodes))
-    seats = finished.seats[games, players]
-    self._episodes[seats] += np.column_stack(
-      [
-        np.ones(len(seats)),
-        finished.returns[games, players],
-        finished.lengths[games],
-        finished.statistics[games, players],
-      ]
-    )
+  def _episodes(self, finished: loop.Finished | None) -> np.ndarray:
+    episodes = np.zeros(self._shape)
+    if finished is not None:
+      games, players = np.nonzero(finished.seats < len(episodes))
+      episodes[finished.seats[games, players]] = np.column_stack(
+        [
+          np.ones(len(games)),
+          finished.returns[games, players],
+          finished.lengths[games],
+          finished.statistics[games, players],
+        ]
+      )
+    return episodes
 
 
-def stack(rows: list[Any], axis: int = 0) -> Any:
-  """Stacks nests of arrays that have the same structure."""
+def stack(rows: list[Any], axis: int = 0, by: Any = np.stack) -> Any:
+  """Stacks, or joins `by` another function, nests of the same structure."""
   columns = zip(*map(tree.flatten, rows), strict=True)
-  return tree.unflatten_as(rows[0], [np.stack(c, axis) for c in columns])
+  return tree.unflatten_as(rows[0], [by(c, axis) for c in columns])

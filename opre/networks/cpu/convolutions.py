@@ -1,4 +1,4 @@
-"""Convolutions with ReLUs over bytes, and their gradient, as a `fusion.Kernel`.
+"""Convolutions and ReLUs over bytes, with a gradient, as a `custom_op.Kernel`.
 
 Images go through in blocks [H, W, C, lanes], one image to each lane of a
 vector. A row of a window is then contiguous, so no patch is ever copied, and

@@ -1,8 +1,4 @@
-"""Puts numba code with a gradient of its own into TensorFlow's graph.
-
-It is for CPUs. Each module that uses it also has a plain path, which GPUs take
-and which a test holds equal.
-"""
+"""Puts numba code with a gradient of its own into TensorFlow's graph."""
 
 from collections.abc import Callable, Sequence
 import functools

@@ -1,4 +1,4 @@
-"""A product with one-hot vectors and its gradient, as a `fusion.Kernel`."""
+"""A product with one-hot vectors and its gradient, as a `custom_op.Kernel`."""
 
 import numpy as np
 

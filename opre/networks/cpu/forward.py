@@ -8,6 +8,7 @@ import numpy as np
 from opre.core import architecture as architecture_lib
 from opre.core import errors
 from opre.core import game
+from opre.networks import shapes
 from opre.networks.cpu import convolutions
 from opre.networks.cpu import kernels
 from opre.networks.cpu import matmul
@@ -47,17 +48,13 @@ class Forward(Protocol):
   ) -> tuple[Logits, Any]: ...
 
 
-def _take(weights: Weights, name: str, *shape: int) -> np.ndarray:
-  if name not in weights or weights[name].shape != shape:
-    raise errors.UserError(f"its weights have no {name} of shape {shape}")
-  return np.require(weights[name], np.float32, ["C", "W"])
+def _take(weights: Weights, wanted: shapes.Shapes) -> Weights:
+  shapes.check(weights, wanted)
+  return {k: np.require(weights[k], np.float32, ["C", "W"]) for k in wanted}
 
 
-def _linear(
-  weights: Weights, name: str, inputs: int, outputs: int
-) -> matmul.Affine:
-  w = _take(weights, f"{name}/w", inputs, outputs)
-  return matmul.Affine(w, _take(weights, f"{name}/b", outputs))
+def _linear(weights: Weights, name: str) -> matmul.Affine:
+  return matmul.Affine(weights[f"{name}/w"], weights[f"{name}/b"])
 
 
 class _Encoder:
@@ -68,28 +65,10 @@ class _Encoder:
     architecture: architecture_lib.Architecture,
     item: architecture_lib.Input,
     weights: Weights,
-    name: str,
   ):
-    self.item = item
+    self.item, self.size = item, shapes.features(architecture, item)
     self._has_shares = architecture.has_shares(item)
-    self._layers = []
-    self.size = item.size * (item.depth or (2 if self._has_shares else 1))
-    channels = architecture.sizes.conv_channels
-    if item.is_grid and channels:
-      shape = (architecture_lib.CONV_WIDTH, item.depth, channels)
-      w = _take(weights, f"{name}/conv/w", *shape)
-      self._layers = [w, _take(weights, f"{name}/conv/b", channels)]
-      self.size = item.size * channels
-    elif item.kind == "image":
-      height, width, depth = item.shape
-      for i, layer in enumerate(architecture_lib.IMAGE_LAYERS):
-        channels, side, stride = layer
-        w = _take(weights, f"{name}/conv_{i}/w", side, side, depth, channels)
-        b = _take(weights, f"{name}/conv_{i}/b", channels)
-        self._layers += [w, b]
-        height, width = -(-height // stride), -(-width // stride)
-        depth = channels
-      self.size = height * width * depth
+    self._layers = [weights[k] for k in shapes.convolutions(architecture, item)]
     self.is_one_hot = item.kind == "codes" and not self._layers
 
   def codes(self, array: np.ndarray) -> np.ndarray:
@@ -122,23 +101,23 @@ class _Torso:
 
   def __init__(
     self,
-    encoders: Sequence[_Encoder],
-    sizes: Sequence[int],
+    architecture: architecture_lib.Architecture,
+    items: Sequence[architecture_lib.Input],
     weights: Weights,
     name: str,
   ):
+    encoders = [_Encoder(architecture, item, weights) for item in items]
     ends = np.cumsum([encoder.size for encoder in encoders])
-    w = _take(weights, f"{name}/linear_0/w", int(ends[-1]), sizes[0])
-    self._b = _take(weights, f"{name}/linear_0/b", sizes[0])
+    w, self._b = weights[f"{name}/linear_0/w"], weights[f"{name}/linear_0/b"]
     self._parts = [
       (e, part.reshape(e.item.size, e.item.depth, -1))
       if e.is_one_hot
       else (e, matmul.pack(part))
       for e, part in zip(encoders, np.split(w, ends[:-1]), strict=True)
     ]
+    depth = len(getattr(architecture.sizes, name))
     self._rest = [
-      _linear(weights, f"{name}/linear_{i}", sizes[i - 1], sizes[i])
-      for i in range(1, len(sizes))
+      _linear(weights, f"{name}/linear_{i}") for i in range(1, depth)
     ]
 
   def __call__(
@@ -174,30 +153,22 @@ class NumpyForward:
 
   def __init__(self, architecture: architecture_lib.Architecture):
     self._architecture = architecture
+    self._shapes = shapes.acting(architecture)
+    self._shared = list(filter(architecture.has_shares, architecture.observed))
     self.num_options = architecture.num_policies
     self.num_codes = architecture.sizes.episode_codes
 
   def load(self, weights: Weights) -> None:
-    architecture, self._weights = self._architecture, weights
-    sizes, num_actions = architecture.sizes, architecture.spec.num_actions
-    self._torso = _Torso(
-      self._encoders(architecture.torso_inputs), sizes.torso, weights, "torso"
-    )
-    self._shared = list(filter(architecture.has_shares, architecture.observed))
-    width = sizes.torso[-1] + sum(item.size for item in self._shared)
-    w_i = _take(weights, "core/w_i", width, 4 * sizes.lstm)
-    w_h = _take(weights, "core/w_h", sizes.lstm, 4 * sizes.lstm)
-    b = _take(weights, "core/b", 4 * sizes.lstm)
-    self._gates = matmul.Affine(np.concatenate([w_i, w_h]), b)
+    architecture, w = self._architecture, _take(weights, self._shapes)
+    self._weights = weights
+    self._torso = _Torso(architecture, architecture.torso_inputs, w, "torso")
+    joined = np.concatenate([w["core/w_i"], w["core/w_h"]])
+    self._gates = matmul.Affine(joined, w["core/b"])
     if architecture.heads.options:
-      k, units = sizes.options, sizes.option_units
-      self._p = _linear(weights, "p", sizes.lstm, k)
-      self._hidden = _linear(weights, "eta/hidden", sizes.lstm, k * units)
-      w = _take(weights, "eta/w", k, units, num_actions)
-      self._eta_w = np.stack([matmul.pack(part) for part in w])
-      self._eta_b = _take(weights, "eta/b", k, num_actions)
+      self._p, self._hidden = _linear(w, "p"), _linear(w, "eta/hidden")
+      self._eta = np.stack([matmul.pack(x) for x in w["eta/w"]]), w["eta/b"]
     else:
-      self._flat = _linear(weights, "eta", sizes.lstm, num_actions)
+      self._flat = _linear(w, "eta")
 
   def initial_state(self, num_seats: int) -> tuple[np.ndarray, np.ndarray]:
     shape = (num_seats, self._architecture.sizes.lstm)
@@ -225,27 +196,15 @@ class NumpyForward:
   def q(self, concealed: game.Observation) -> np.ndarray:
     """Returns q [N, K] from arrays [N, others, ...]. It never acts."""
     architecture = self._architecture
-    sizes = architecture.sizes
-    encoders = self._encoders(architecture.concealed)
-    mlp = _Torso(encoders, sizes.hindsight, self._weights, "hindsight")
+    w = _take(self._weights, shapes.hindsight(architecture))
+    mlp = _Torso(architecture, architecture.concealed, w, "hindsight")
     others = range(next(iter(concealed.values())).shape[1])
     x, _ = mlp(*({k: v[:, i] for k, v in concealed.items()} for i in others))
-    head = _linear(self._weights, "q", sizes.hindsight[-1], sizes.options)
-    return kernels.softmax(head(x))
-
-  def _encoders(
-    self, items: Sequence[architecture_lib.Input]
-  ) -> list[_Encoder]:
-    architecture = self._architecture
-    return [
-      _Encoder(architecture, item, self._weights, architecture.encoder(item))
-      for item in items
-    ]
+    return kernels.softmax(_linear(w, "q")(x))
 
   def _logits(self, core: np.ndarray) -> Logits:
     if not self._architecture.heads.options:
       p = np.zeros((len(core), 1), np.float32)
       return Logits(p, self._flat(core)[:, None])
     kernels.relu(hidden := self._hidden(core))
-    eta = matmul.grouped(hidden, self._eta_w, self._eta_b)
-    return Logits(self._p(core), eta)
+    return Logits(self._p(core), matmul.grouped(hidden, *self._eta))

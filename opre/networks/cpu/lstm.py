@@ -1,4 +1,4 @@
-"""An LSTM's loop over time and its gradient, as a `fusion.Kernel`.
+"""An LSTM's loop over time and its gradient, as a `custom_op.Kernel`.
 
 On a CPU, a loop in TensorFlow's graph costs more than the arithmetic inside it.
 """

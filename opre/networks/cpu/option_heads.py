@@ -1,4 +1,4 @@
-"""The options' MLPs and their gradient, as a `fusion.Kernel`.
+"""The options' MLPs and their gradient, as a `custom_op.Kernel`.
 
 One option takes a few rows through both layers while they are in the cache.
 """
