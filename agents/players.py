@@ -1,12 +1,13 @@
-"""Turns the names that users type into players. No TensorFlow.
+"""Turns names, paths and policy objects into players. No TensorFlow.
 
 A list is comma-separated. An item of the form `key=value` is an argument of the
 player before it: `my_module:MyPolicy,checkpoint=best.pt,random`. A comma inside
 square brackets or double quotes does not separate.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 import dataclasses
+import functools
 import os
 import pathlib
 import re
@@ -33,6 +34,11 @@ _ITEM = re.compile(r'(?:"[^"]*"|\[[^][]*\]|[^,])+')
 _ARGUMENT = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
 _SHIPPED = "shipped/"
 
+_One = (
+  str | os.PathLike[str] | policy.Player | policy.Policy | Callable[..., Any]
+)
+Players = _One | Sequence[_One]
+
 
 class AmbiguousError(errors.UserError):
   """A name is both that of a shipped player and the path of a user's."""
@@ -52,18 +58,59 @@ class _Trained(policy.Player):
   snapshot: snapshots.Snapshot = dataclasses.field(repr=False, compare=False)
 
 
-def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
-  """Returns the players that `text` names, ready to play the game of `spec`.
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Built(policy.Player):
+  again: Callable[..., policy.Player] = dataclasses.field(repr=False)
+
+
+def load(given: Players, spec: game.GameSpec) -> list[policy.Player]:
+  """Returns the players that `given` stands for, ready to play a game.
 
   Args:
-    text: Any of `random`, a shipped set or player, a snapshot, a folder of
-      snapshots, a run folder or member folder (its newest weights), and
-      `package.module:name`.
+    given: Text, a path, an object, or a list of these. Text lists any of
+      `random`, a shipped set or player, a snapshot, a folder of snapshots, a
+      run folder or member folder (its newest weights), and
+      `package.module:name`. An object is a `policy.Player`, a policy, or a
+      class or function that builds one from `spec`. It has no fingerprint, so
+      its results are never reused.
     spec: The game.
 
   Raises:
     UserError: A player is unknown, damaged or made for another game.
   """
+  players: dict[str, policy.Player] = {}
+  for item in given if isinstance(given, list | tuple) else [given]:
+    if isinstance(item, str):
+      loaded = list(_named(item, spec))
+    elif isinstance(item, os.PathLike):
+      loaded = _stored(os.fspath(item), {}, spec)
+    else:
+      loaded = [_object(item, spec, players)]
+    for player in loaded:
+      if players.setdefault(player.name, player) is not player:
+        raise errors.UserError(f"Player {player.name!r} is named twice.")
+  if not players:
+    raise errors.UserError(f"Name a player: {', '.join(_choices(spec))}.")
+  return list(players.values())
+
+
+def _object(
+  given: Any, spec: game.GameSpec, taken: Mapping[str, policy.Player]
+) -> policy.Player:
+  """Names a policy after its class, and a second such `Class_2`."""
+  if isinstance(given, policy.Player):  # It may have changed since its loading.
+    info = {k: v for k, v in given.info.items() if k != "inputs"}
+    return dataclasses.replace(_checked(given), info=info)
+  name = kind = getattr(given, "__name__", type(given).__name__)
+  number = 1
+  while name in taken:
+    name = f"{kind}_{(number := number + 1)}"
+  if isinstance(given, type) or callable(given) and not hasattr(given, "step"):
+    return _built(name, given, spec, {"agent": kind})
+  return _checked(policy.Player(name, given, {"agent": kind}))
+
+
+def _named(text: str, spec: game.GameSpec) -> Iterator[policy.Player]:
   if "\0" in text:
     raise errors.UserError(f"Remove the null character from {text!r:.60}.")
   items: list[tuple[str, dict[str, Any]]] = []
@@ -74,9 +121,6 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
       items[-1][1][argument[1]] = values.parse(argument[2].strip())
     else:
       items.append((item, {}))
-  if not items:
-    raise errors.UserError(f"Name a player: {', '.join(_choices(spec))}.")
-  players: dict[str, policy.Player] = {}
   for name, arguments in items:
     suffix = "".join(f",{key}={value}" for key, value in arguments.items())
     loaded = _load(name, arguments, spec)
@@ -84,10 +128,7 @@ def load(text: str, spec: game.GameSpec) -> list[policy.Player]:
       info = dict(player.info)
       if len(loaded) > 1:  # A label names them together, by their source.
         info["source"] += suffix
-      player = dataclasses.replace(player, name=player.name + suffix, info=info)
-      if players.setdefault(player.name, player) is not player:
-        raise errors.UserError(f"Player {player.name!r} is named twice.")
-  return list(players.values())
+      yield dataclasses.replace(player, name=player.name + suffix, info=info)
 
 
 def trained(text: str, spec: game.GameSpec) -> list[snapshots.Snapshot]:
@@ -115,7 +156,10 @@ def _load(
   ours = name.removeprefix(_SHIPPED)
   if ours not in ("random", *known, *sets):
     if imports.is_reference(name) and not os.path.exists(name):
-      return [_own(name, arguments, spec)]
+      factory = imports.load(name)
+      inputs = fingerprints.of_code(name, arguments)  # Before it reads files.
+      own = {"agent": name, "inputs": inputs}
+      return [_built(name, factory, spec, own, **arguments)]
     return _stored(name, arguments, spec)
   if _holds_players(pathlib.Path(name)):
     raise AmbiguousError(
@@ -176,23 +220,45 @@ def _refuse_folder_of_runs(path: pathlib.Path) -> None:
     )
 
 
-def _own(
-  name: str, arguments: Mapping[str, Any], spec: game.GameSpec
+def _built(
+  name: str,
+  factory: Callable[..., policy.Policy],
+  spec: game.GameSpec,
+  info: Mapping[str, Any],
+  /,
+  **arguments: Any,
 ) -> policy.Player:
-  factory = imports.load(name)
-  inputs = fingerprints.of_code(name, arguments)  # Before its files are read.
   try:
     made = factory(spec, **arguments)
   except Exception as error:
     raise errors.UserError(
-      f"Cannot build player {name!r} as {name.partition(':')[2]}(spec"
+      f"Cannot build player {name!r} as {name.rpartition(':')[2]}(spec"
       f"{''.join(f', {key}=...' for key in arguments)}): "
       f"{type(error).__name__}: {error}"
     ) from error
+  again = functools.partial(_built, name, factory, spec, info, **arguments)
+  return _checked(_Built(name, made, info, again=again))
+
+
+def _checked(player: policy.Player) -> policy.Player:
   for method in ("initial_state", "step"):
-    if not callable(getattr(made, method, None)):
-      raise errors.UserError(f"Player {name!r} has no {method} method.")
-  return policy.Player(name, made, {"agent": name, "inputs": inputs})
+    if not callable(getattr(player.policy, method, None)):
+      raise errors.UserError(f"Player {player.name!r} has no {method} method.")
+  return player
+
+
+def forced(player: policy.Player, option: int) -> policy.Player:
+  """Returns `player` held to one option, with the weights that it has now."""
+  if isinstance(player.policy, behaviour.Behaviour):
+    held = behaviour.Behaviour(player.policy.forward, option=option)
+    return dataclasses.replace(player, policy=held)
+  if not isinstance(player, _Built):
+    raise errors.UserError(
+      f"{player.name} has options, and an object cannot be held to one. Give"
+      " its class, or a function of (spec, option=None) that builds it."
+    )
+  name = f"{player.name},option={option}"
+  return dataclasses.replace(player.again(option=option), name=name)
 
 
 def from_snapshot(

@@ -1,7 +1,6 @@
 """Writes pictures of a built-in game as an animated GIF."""
 
 from collections.abc import Iterable, Iterator
-import io
 import os
 import pathlib
 
@@ -10,10 +9,11 @@ from PIL import Image
 
 from opre.core import errors
 from opre.environments import sprites
+from opre.io import gif
 from opre.runs import destinations
 
 # Browsers slow down any GIF that is faster than 50 frames a second.
-MIN_SPEED, MAX_SPEED = 0.1, 50.0
+MIN_SPEED, SPEED, MAX_SPEED = 0.1, 10.0, 50.0
 
 _MAX_PIXELS = 10**9  # Over all frames, since the encoder keeps them in memory.
 _PAUSE_SECONDS = 1.5
@@ -36,7 +36,7 @@ def max_frames(frame: np.ndarray) -> int:
 def write(
   path: str | os.PathLike[str],
   frames: Iterable[np.ndarray],
-  speed: float = 10,
+  speed: float = SPEED,
   any_colours: bool = False,
   label: str = "",
 ) -> None:
@@ -46,7 +46,7 @@ def write(
 
 def encode(
   frames: Iterable[np.ndarray],
-  speed: float = 10,
+  speed: float = SPEED,
   any_colours: bool = False,
   label: str = "",
 ) -> bytes:
@@ -62,35 +62,20 @@ def encode(
     raise errors.UserError(
       f"A GIF's speed is from {MIN_SPEED} to {MAX_SPEED:g}, not {speed}."
     )
-  images = _images(frames, round(_PAUSE_SECONDS * speed), any_colours)
-  encoded = io.BytesIO()
-  next(images).save(
-    encoded,
-    "GIF",
-    save_all=True,
-    append_images=images,
-    duration=round(1000 / speed),
-    loop=0,
-    comment=_MARK + label.encode(),
-  )
-  return encoded.getvalue()
-
-
-def _images(
-  frames: Iterable[np.ndarray], pause: int, any_colours: bool
-) -> Iterator[Image.Image]:
   palette = None if any_colours else sprites.palette()
+  images = _images(frames, pause=round(_PAUSE_SECONDS * speed))
+  comment = _MARK + label.encode()
+  return gif.encode(images, palette, round(1000 / speed), comment)
+
+
+def _images(frames: Iterable[np.ndarray], pause: int) -> Iterator[Image.Image]:
   image = None
   for index, frame in enumerate(frames):
     if index >= max_frames(frame):
       raise errors.UserError(
         f"A GIF of this size has at most {max_frames(frame):,} frames."
       )
-    # With one palette, only the pixels that change are stored.
-    image = Image.fromarray(frame).quantize(
-      palette=palette, dither=Image.Dither.NONE
-    )
-    yield image
+    yield (image := Image.fromarray(frame))
   if image is None:
     raise errors.UserError("A GIF needs at least one frame.")
-  yield from [image] * pause  # The encoder merges equal frames.
+  yield from [image] * pause

@@ -7,9 +7,11 @@ if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
 import functools
+import pathlib
 
 from absl import flags
 
+import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
@@ -58,12 +60,19 @@ def define_flags(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues) -> None:
   if not values.player:
     raise errors.UserError("Name a player, for example --player=RUN_FOLDER.")
-  game = game_flags.load(values)
-  from opre.experiments.evaluation import analyse_run
+  arguments = game_flags.arguments(values)
+  arguments["output"] = values.output or _default(values.player, values.game)
+  print(*opre.analyse(**arguments, verbose=True), sep="\n")
 
-  effort = analyse_run.Effort(values.episodes, values.traces, values.seed)
-  opponents = game_flags.opponents(values, game.spec)
-  analyse_run.run(game, values.player, opponents, effort, values.output)
+
+def _default(player: str, game: str) -> pathlib.Path:
+  from opre.reports import exports
+  from opre.runs import folder
+
+  path = pathlib.Path(player).expanduser()
+  if path.is_dir() and folder.Folder(path).exists():
+    return path / "analysis"
+  return pathlib.Path("runs", exports.slug(f"analysis-{game}-{player}"))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """`--game` and `--set game.NAME=VALUE`, for commands that do not train."""
 
+from typing import Any
+
 from absl import flags
 
 from opre import environments
-from opre.agents import shipped
 from opre.core import errors
 from opre.core import game
 from opre.core import values as values_lib
@@ -32,8 +33,9 @@ def load(values: flags.FlagValues) -> game.Game:
   return environments.make(values.game, **rules)
 
 
-def opponents(values: flags.FlagValues, spec: game.GameSpec) -> str:
-  """Returns `--opponents`, whose default is `random` if no set is shipped."""
-  if values["opponents"].present or values.opponents in shipped.sets(spec.name):
-    return values.opponents
-  return "random"
+def arguments(values: flags.FlagValues) -> dict[str, Any]:
+  """Returns the flags that have a value as a call's arguments."""
+  given = values.flag_values_dict() | {"game": load(values), "set": None}
+  if "opponents" in given and not values["opponents"].present:
+    given["opponents"] = None  # The call knows which sets this game has.
+  return {name: value for name, value in given.items() if value is not None}

@@ -4,9 +4,12 @@ if __name__ == "__main__" and not __package__:  # Workers inherit the path.
   import _checkout  # noqa: F401
 
 import functools
+import pathlib
+import re
 
 from absl import flags
 
+import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
@@ -75,39 +78,19 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-  if bool(values.players) == bool(values.payoffs):
-    raise errors.UserError(
-      "Give either --players=A,B,... to play, or --payoffs=FILE.csv to analyse"
-      " a table."
-    )
-  for name in _FOR_READING if values.players else _FOR_PLAYING:
-    if values[name].present:
-      mode = "--players" if values.players else "--payoffs"
+  players, payoffs = values.players or None, values.payoffs or None
+  for name in _FOR_READING if players else _FOR_PLAYING:
+    if values[name].present and bool(players) != bool(payoffs):
+      mode = "--players" if players else "--payoffs"
       raise errors.UserError(
         f"--{name} does nothing with {mode}. Leave it out."
       )
-
-  from opre.experiments.evaluation import tournament_run
-
-  analysis = tournament_run.Analysis(values.bootstrap, values.seed)
-  if values.payoffs:
-    tournament_run.from_table(
-      values.payoffs,
-      values.kind,
-      values.standard_errors,
-      analysis,
-      values.output,
-      values.out_of,
-    )
-  else:
-    tournament_run.from_players(
-      game_flags.load(values),
-      values.players,
-      max(4, values.episodes + values.episodes % 2),
-      values.workers,
-      analysis,
-      values.output,
-    )
+  default = re.sub(r"[^\w.-]", "-", f"tournament-{values.game}-{values.seed}")
+  output = values.output or (players and f"runs/{default}")
+  given = {"players": players, "payoffs": payoffs, "output": output}
+  print(opre.tournament(**game_flags.arguments(values) | given, verbose=True))
+  if output:
+    print(f"The results are in {pathlib.Path(output).expanduser()}.")
 
 
 if __name__ == "__main__":

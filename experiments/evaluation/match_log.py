@@ -16,11 +16,11 @@ from opre.core import fingerprints
 from opre.core import game
 from opre.core import policy
 from opre.core import settings
-from opre.runs import archives
 from opre.runs import destinations
 from opre.runs import files
 from opre.runs import records
 from opre.runs import reuse
+from opre.runs import versioned
 
 NAME = "games.jsonl"
 
@@ -105,21 +105,16 @@ class Log:
     self._is_open = False
     self.stale: dict[str, str] = {}
     stored = records.read(self._path)
-    try:
+    damaged = "is damaged. Delete it, or choose another --output."
+    with versioned.reading(self._path, damaged):
       for first in stored[:1]:
-        archives.check_version(self._path, first["format_version"], _VERSION)
+        versioned.check(self._path, first["format_version"], _VERSION)
         if stale := reuse.judge(first["conditions"], conditions).stale:
           raise errors.UserError(
             f"{folder} holds a tournament with other settings: {stale}. Repeat"
             " its settings to resume it, or choose another --output."
           )
       self._read(stored[1:], dict(map(identity, players)))
-    except errors.UserError:
-      raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-      raise errors.UserError(
-        f"{self._path} is damaged. Delete it, or choose another --output."
-      ) from error
     self.is_resumed = len(stored) > 1
     self._steps = stored[-1]["steps"] if stored else 0
 

@@ -11,17 +11,16 @@ import threading
 
 import threadpoolctl
 
+from opre.agents import behaviour
 from opre.agents import players as players_lib
 from opre.core import errors
 from opre.core import failures
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.distributed import spawning
 from opre.experiments.evaluation import match_log
 from opre.experiments.evaluation import round_robin
 from opre.networks.cpu import forward
-
-# A player, or the identity from which a worker loads it again.
-_Parcel = policy.Player | match_log.Identity
 
 
 def play(
@@ -32,13 +31,13 @@ def play(
   workers: int,
 ) -> Generator[match_log.Batch, None, None]:
   """Yields each job's result as it finishes. Closing it stops the workers."""
-  if min(workers, len(jobs)) <= 1:
+  parcels = [_parcel(player) for player in players]
+  if min(workers, len(jobs)) <= 1 or None in parcels:
     with threadpoolctl.threadpool_limits(1):
       for job in jobs:
         members = [players[i] for i in job.members()]
         yield round_robin.play(game, members, job, seed)
     return
-  parcels = [_parcel(player) for player in players]
   waiting = list(reversed(jobs))
   with contextlib.ExitStack() as stack:
     needed = sorted({i for job in jobs for i in job.members()})
@@ -68,15 +67,18 @@ def play(
       ) from None
 
 
-def _parcel(player: policy.Player) -> _Parcel:
+def _parcel(player: policy.Player) -> policy.Player | match_log.Identity | None:
   """Our weights are sent, because a run in training moves on to newer ones.
 
-  Anything else may belong to a framework whose objects do not pickle.
+  Anything else may belong to a framework whose objects do not pickle, so a
+  worker loads it by name. None stands for one that has no such name.
   """
-  is_ours = isinstance(
-    getattr(player.policy, "forward", None), forward.NumpyForward
-  )
-  return player if is_ours else match_log.identity(player)
+  if type(player.policy) is behaviour.Behaviour and isinstance(
+    player.policy.forward, forward.NumpyForward
+  ):
+    return policy.Player(player.name, player.policy, player.info)
+  is_named = "inputs" in player.info and "__main__:" not in player.name
+  return match_log.identity(player) if is_named else None
 
 
 @contextlib.contextmanager
@@ -87,7 +89,7 @@ def _worker(
   context = multiprocessing.get_context("spawn")
   ours, theirs = context.Pipe()
   process = context.Process(target=_serve, args=(theirs, game, named, seed))
-  process.start()
+  spawning.start(process)
   theirs.close()
   try:
     yield ours

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from opre.agents import behaviour
 from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import errors
@@ -25,6 +24,7 @@ from opre.environments import rendering
 from opre.environments import scenes
 from opre.environments.grid import grid_games
 from opre.environments.grid import rules
+from opre.io import progress_bar
 from opre.play import episodes as episodes_lib
 from opre.play import loop
 
@@ -52,9 +52,7 @@ def grouped(opponents: Sequence[policy.Player]) -> Groups:
   return groups
 
 
-def options(
-  player: policy.Player, spec: game_lib.GameSpec
-) -> list[policy.Player]:
+def options(player: policy.Player) -> list[policy.Player]:
   """Returns `player` held to each option in turn; none for a flat policy."""
   if ",option=" in player.name:
     raise errors.UserError(
@@ -67,15 +65,7 @@ def options(
       f"{player.name} has {count} options, and the limit is {MAX_OPTIONS}."
       " Score single ones with `opre evaluate --player=PLAYER,option=K`."
     )
-  if not isinstance(player.policy, behaviour.Behaviour):
-    names = (f"{player.name},option={k}" for k in range(count))
-    return [players.load(name, spec)[0] for name in names]
-  # Not by name: a run that is training may have a newer snapshot by now.
-  forward = player.policy.forward
-  return [
-    dataclasses.replace(player, policy=behaviour.Behaviour(forward, option=k))
-    for k in range(count)
-  ]
+  return [players.forced(player, option) for option in range(count)]
 
 
 class _Observer:
@@ -116,7 +106,6 @@ def profiles(
   groups: Groups,
   episodes: int,
   seed: int,
-  on_profile: Callable[[], None] = lambda: None,
 ) -> list[option_profiles.Profile]:
   """Measures each of `forced`, and then `player`, against each group."""
   usage = {}
@@ -140,7 +129,7 @@ def profiles(
     if option is not None:
       share = usage[group][option] / usage[group].sum()
       measures[option_profiles.MEAN_P] = option_profiles.Estimate(mean=share)
-    on_profile()
+    done(1)
     return option_profiles.Profile(
       option=option,
       opponents=group,
@@ -148,8 +137,9 @@ def profiles(
       measures=measures,
     )
 
-  unforced = [measure(None, group) for group in groups]
-  each = [measure(k, group) for k in range(len(forced)) for group in groups]
+  with progress_bar.show("Profiles", (len(forced) + 1) * len(groups)) as done:
+    unforced = [measure(None, group) for group in groups]
+    each = [measure(k, group) for k in range(len(forced)) for group in groups]
   return each + unforced
 
 

@@ -13,9 +13,6 @@ from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
 from opre.play import episodes as episodes_lib
-from opre.runs import destinations
-
-KIND = destinations.json_kind("score", "format_version", "player", "by_player")
 
 _FORMAT_VERSION = 1
 

@@ -1,25 +1,31 @@
-"""The two kinds of tournament, from their inputs to their files."""
+"""`opre.tournament`: all pairs played, or a table read, and then analysed."""
 
 from collections.abc import Iterator, Sequence
 import contextlib
 import dataclasses
 import json
+import operator
 import os
 import pathlib
-import re
+import tempfile
 import time
-from typing import NamedTuple
+import typing
+from typing import Any
 
 from opre.agents import players as players_lib
-from opre.analysis import bootstrap
+from opre.analysis import bootstrap as bootstrap_lib
 from opre.analysis import results
 from opre.analysis import summaries
 from opre.analysis import tables
 from opre.core import cpu_count
 from opre.core import errors
+from opre.core import fingerprints
 from opre.core import game as game_lib
+from opre.core import narration
 from opre.core import policy
-from opre.experiments import jobs as jobs_lib
+from opre.core import values
+from opre.core import world
+from opre.experiments.evaluation import arguments
 from opre.experiments.evaluation import match_log
 from opre.experiments.evaluation import match_pool
 from opre.experiments.evaluation import round_robin
@@ -28,70 +34,119 @@ from opre.io import payoff_csv
 from opre.io import progress_bar
 from opre.runs import destinations
 from opre.runs import files
+from opre.runs import locks
+
+Path = str | os.PathLike[str]
 
 
-class Analysis(NamedTuple):
-  """The bootstrap's draws (None to suit the table's size), and the seed."""
-
-  draws: int | None
-  seed: int
-
-
-def from_table(
-  path: str,
-  kind: tables.Kind,
-  standard_errors: str | None,
-  analysis: Analysis,
-  output: str | None,
+def tournament(
+  players: players_lib.Players | None = None,
+  *,
+  game: arguments.Game = "rws",
+  episodes: int = 200,
+  workers: int | None = None,
+  payoffs: Path | None = None,
+  kind: tables.Kind = "auto",
   out_of: float | None = None,
-) -> None:
-  """Analyses a CSV file, and saves the results if there is an `output`."""
-  table = tables.read(path, kind, standard_errors, out_of=out_of)
-  if table.standard_errors is None:
-    note = (
-      "The table's noise is unknown: for intervals, give --standard_errors."
+  standard_errors: Path | None = None,
+  bootstrap: int | None = None,
+  seed: int = 0,
+  output: Path | None = None,
+  verbose: bool = False,
+) -> standings.Tournament:
+  """Plays all pairs, or reads a table, and gives payoffs, Nash and diversity.
+
+  Args:
+    players: Two to 1,000: names, paths, runs (all their members), and policies
+      or their classes.
+    game: What `players` play, as for `opre.evaluate`.
+    episodes: For each pair; rounded up to an even number, at least 4.
+    workers: Processes that play; by default one a core. If a policy or a game
+      exists only as an object, this process plays alone.
+    payoffs: A CSV table, square or one pair a line, in place of `players`.
+    kind: What the numbers in `payoffs` are.
+    out_of: What the wins in `payoffs` are out of, draws included.
+    standard_errors: A CSV table of those of `payoffs`.
+    bootstrap: Draws for the intervals. By default 200, or fewer for over 200
+      players.
+    seed: Fixes the episodes and the bootstrap.
+    output: A folder for the results, from which a tournament resumes. Pairs
+      with an object in them are played again, since it has no fingerprint.
+    verbose: Whether to show progress.
+  """
+  if (players is None) == (payoffs is None):
+    raise errors.UserError(
+      "Give either --players=A,B,... to play, or --payoffs=FILE.csv to analyse"
+      " a table."
     )
-    table = dataclasses.replace(table, notes=(*table.notes, note))
-  if not output:
-    _conclude(table, analysis, None)
-    return
-  with _claim(output) as folder:
-    if (folder / match_log.NAME).exists():
+  episodes, seed = values.whole("episodes", episodes, 1), operator.index(seed)
+  workers = cpu_count.available() if workers is None else workers
+  workers = values.whole("workers", workers, 1)
+  if bootstrap is not None:
+    bootstrap = values.whole("bootstrap", bootstrap, 0, 100_000)
+  fingerprints.renew()
+  with narration.on(verbose):
+    if payoffs is not None:
+      table = _read(payoffs, kind, standard_errors, out_of)
+      with _claim(output) as folder:
+        _spare(folder, payoffs, standard_errors)
+        return _solved(table, bootstrap, seed, folder)
+    game = arguments.game(game)
+    entrants = _entrants(players, game)
+    episodes = max(4, episodes + episodes % 2)
+    workers = workers if _has_name(game) else 1
+    with _claim(output) as folder:
+      table = played(game, entrants, episodes, seed, workers, folder)
+      return _solved(table, bootstrap, seed, folder)
+
+
+def _read(
+  path: Path,
+  kind: tables.Kind,
+  standard_errors: Path | None,
+  out_of: float | None,
+) -> tables.Table:
+  if kind not in (kinds := typing.get_args(tables.Kind)):
+    raise errors.unknown("kind", kind, kinds)
+  table = tables.read(path, kind, standard_errors, out_of=out_of)
+  if table.standard_errors is not None:
+    return table
+  note = "The table's noise is unknown: for intervals, give --standard_errors."
+  return dataclasses.replace(table, notes=(*table.notes, note))
+
+
+def _spare(folder: pathlib.Path, *inputs: Path | None) -> None:
+  """Refuses to put a table's results over its files, or over played games."""
+  if (folder / match_log.NAME).exists():
+    raise errors.UserError(
+      f"{folder} holds a played tournament. Choose another --output."
+    )
+  ours = {(folder / name).resolve() for name in results.FILES}
+  for given in filter(None, inputs):
+    if pathlib.Path(given).expanduser().resolve() in ours:
       raise errors.UserError(
-        f"{folder} holds a played tournament. Choose another --output."
+        f"The results would replace {given}. Choose another --output."
       )
-    ours = {(folder / name).resolve() for name in results.FILES}
-    for given in filter(None, (path, standard_errors)):
-      if pathlib.Path(given).expanduser().resolve() in ours:
-        raise errors.UserError(
-          f"The results would replace {given}. Choose another --output."
-        )
-    _conclude(table, analysis, folder)
 
 
-def from_players(
-  game: game_lib.Game,
-  names: str,
-  episodes: int,
-  workers: int | None,
-  analysis: Analysis,
-  output: str | None,
-) -> None:
-  """Plays whatever `output` lacks of `episodes` a pair, and analyses it all."""
-  spec = game.spec
+def _entrants(given: Any, game: game_lib.Game) -> list[policy.Player]:
+  spec, most = game.spec, payoff_csv.MAX_PLAYERS
   if spec.num_players < 2:
     raise errors.UserError(f"{spec.name} has one player. Use `opre evaluate`.")
-  players = players_lib.load(names, spec)
-  if not 2 <= len(players) <= payoff_csv.MAX_PLAYERS:
+  players = players_lib.load(given, spec)
+  if not 2 <= len(players) <= most:
     raise errors.UserError(
-      f"A tournament takes 2 to {payoff_csv.MAX_PLAYERS:,} players, and --players"
-      f" names {len(players):,}."
+      f"A tournament takes 2 to {most:,} players, and --players names"
+      f" {len(players):,}."
     )
-  default = re.sub(r"[^\w.-]", "-", f"tournament-{spec.name}-{analysis.seed}")
-  with _claim(output or f"runs/{default}") as folder:
-    workers = workers or cpu_count.available()
-    table = played(game, players, episodes, analysis.seed, workers, folder)
-    _conclude(table, analysis, folder)
+  # In a game that has no fingerprint they count as objects, and play again.
+  return players if _has_name(game) else players_lib.load(players, spec)
+
+
+def _has_name(game: game_lib.Game) -> bool:
+  """Returns whether another process could make `game`, and fingerprint it."""
+  is_ours = type(world.exposed(game)).__module__.startswith("opre.")
+  return is_ours and not game.spec.name.startswith("__main__:")
 
 
 def played(
@@ -116,14 +171,13 @@ def played(
   jobs = round_robin.plan(players, episodes, log)
   again = [players[i].name for job in jobs for i in job.members()]
   for reason in dict.fromkeys(log.stale[n] for n in again if n in log.stale):
-    print(f"Playing again, since {reason}.")
+    narration.say(f"Playing again, since {reason}.")
   pairs = len(players) * (len(players) - 1) // 2
   left = len({pair for job in jobs for pair in job.pairs})
   if not quiet:
-    print(
+    narration.say(
       f"{'Resuming: ' if log.is_resumed else ''}{len(players)} players,"
-      f" {episodes:,} episodes a pair, {left:,} of {pairs:,} pairs to play.",
-      flush=True,
+      f" {episodes:,} episodes a pair, {left:,} of {pairs:,} pairs to play."
     )
   total, began = sum(job.size() for job in jobs), time.monotonic()
   batches = match_pool.play(game, players, jobs, seed, workers)
@@ -133,10 +187,9 @@ def played(
       done(len(batch.pairs) * batch.episodes)
   if jobs and not quiet:
     seconds = time.monotonic() - began
-    print(
+    narration.say(
       f"Played {total:,} games in {seconds:.1f} s, {total / seconds:,.0f} a"
-      " second.",
-      flush=True,
+      " second."
     )
   table = round_robin.table(game, players, log)
   return dataclasses.replace(
@@ -163,30 +216,23 @@ def save(found: results.Results, folder: pathlib.Path) -> None:
     files.write(folder / name, content)
 
 
-def _conclude(
-  table: tables.Table, analysis: Analysis, folder: pathlib.Path | None
-) -> None:
-  draws = analysis.draws
+def _solved(
+  table: tables.Table, draws: int | None, seed: int, folder: pathlib.Path
+) -> standings.Tournament:
+  """Analyses `table`, and saves the results."""
   if draws is None:
-    draws = bootstrap.default_draws(len(table.names))
+    draws = bootstrap_lib.default_draws(len(table.names))
   with progress_bar.show("Bootstrap", draws) as done:
-    summary = summaries.summarise(table, draws, analysis.seed, lambda: done(1))
-  text = standings.describe(summary)
-  if folder:
-    save(results.Results(table, summary), folder)
-    text += f"\nThe results are in {folder}."
-  print(text)
+    summary = summaries.summarise(table, draws, seed, lambda: done(1))
+  save(solved := standings.Tournament(table, summary), folder)
+  return solved
 
 
 @contextlib.contextmanager
-def _claim(output: str) -> Iterator[pathlib.Path]:
+def _claim(output: Path | None) -> Iterator[pathlib.Path]:
   """Holds a folder in which no file of the user's own would be replaced."""
-  folder = pathlib.Path(os.path.expanduser(output))
-  check_output(folder)
-  with jobs_lib.locked(folder / ".tournament.lock") as is_ours:
-    if not is_ours:
-      raise errors.UserError(
-        f"Another tournament is using {folder}. Stop it, or choose another"
-        " --output."
-      )
-    yield folder
+  with tempfile.TemporaryDirectory() as scratch:
+    folder = pathlib.Path(os.path.expanduser(output or scratch))
+    check_output(folder)
+    with locks.claim(folder / ".tournament.lock", "tournament", "--output"):
+      yield folder

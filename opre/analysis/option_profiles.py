@@ -1,7 +1,5 @@
 """What each of a player's options does (section 5.6), and its file."""
 
-from collections.abc import Iterator
-import json
 import os
 import pathlib
 from typing import Annotated, Any
@@ -10,9 +8,10 @@ import numpy as np
 import pydantic
 
 from opre.analysis import intervals
-from opre.core import errors
 from opre.core import labels
 from opre.core import settings
+from opre.io import columns
+from opre.runs import versioned
 
 FILE = "options.json"
 MEAN_P = "mean_p"
@@ -120,14 +119,16 @@ class Analysis:
   def measures(self) -> list[str]:
     return list(self.profiles[0].measures)
 
-  def rows(self) -> Iterator[list[Any]]:
-    """Yields a header, and then a row for each estimate."""
-    yield ["policy", "opponents", "episodes", "measure", "mean", "low", "high"]
-    for each in self.profiles:
-      for name, value in each.measures.items():
-        bounds = value.ci95 or (None, None)
-        where = (each.policy, each.opponents, each.episodes)
-        yield [*where, name, value.mean, *bounds]
+  def table(self) -> columns.Table:
+    """Returns a row for each estimate."""
+    rows = [
+      [each.policy, each.opponents, each.episodes, name, value.mean]
+      + list(value.ci95 or (None, None))
+      for each in self.profiles
+      for name, value in each.measures.items()
+    ]
+    header = ["policy", "opponents", "episodes", "measure", "mean"]
+    return columns.Table([*header, "low", "high"], rows)
 
 
 def to_json(analysis: Analysis) -> dict[str, Any]:
@@ -136,12 +137,5 @@ def to_json(analysis: Analysis) -> dict[str, Any]:
 
 def read(folder: str | os.PathLike[str]) -> Analysis:
   """Reads what `opre analyse --output=folder` wrote."""
-  path = pathlib.Path(folder) / FILE
-  try:
-    values = json.loads(path.read_bytes())
-    if values.pop("format_version") <= _VERSION:
-      return Analysis(**values)
-    problem = "has a format that this opre cannot read. Upgrade opre"
-  except (AttributeError, KeyError, TypeError, ValueError):
-    problem = "is damaged. Run `opre analyse` again"
-  raise errors.UserError(f"{path} {problem}.")
+  damaged = "is damaged. Run `opre analyse` again."
+  return versioned.read(pathlib.Path(folder, FILE), _VERSION, Analysis, damaged)

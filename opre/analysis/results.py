@@ -1,17 +1,17 @@
 """The files in which a tournament leaves its results."""
 
 import dataclasses
-import json
 import os
 import pathlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opre.analysis import summaries
 from opre.analysis import tables
 from opre.core import errors
 from opre.core import labels
-from opre.core import settings
+from opre.io import columns
 from opre.io import spreadsheets
+from opre.runs import versioned
 
 SUMMARY = "nash.json"
 PAYOFFS = "payoffs.csv"
@@ -30,10 +30,23 @@ class Results(NamedTuple):
 def to_files(results: Results) -> dict[str, bytes]:
   """Returns the content of each file, by name."""
   table, summary = results
-  values = {"format_version": _VERSION, **settings.to_json(summary)}
-  columns = [field.name for field in dataclasses.fields(summaries.Standing)]
-  columns += ["weight", "weight_low", "weight_high"]
-  ranking: list[list[Any]] = [columns] + [
+  contents = {
+    SUMMARY: versioned.text(_VERSION, summary).encode(),
+    PAYOFFS: tables.to_csv(table.names, table.payoffs),
+    RANKING: spreadsheets.to_csv(ranking(summary)),
+  }
+  if table.standard_errors is not None:
+    contents[STANDARD_ERRORS] = tables.to_csv(
+      table.names, table.standard_errors
+    )
+  return contents
+
+
+def ranking(summary: summaries.Summary) -> columns.Table:
+  """Returns the content of `RANKING`: a row for each player, best first."""
+  header = [field.name for field in dataclasses.fields(summaries.Standing)]
+  header += ["weight", "weight_low", "weight_high"]
+  rows = [
     [
       *dataclasses.astuple(standing),
       summary.weights[standing.name],
@@ -42,22 +55,13 @@ def to_files(results: Results) -> dict[str, bytes]:
     for standing in summary.ranking
   ]
   if found := label(summary):
-    columns.append("label")
+    header.append("label")
     entrants = {each.name: each for each in found.players}
     mark = ["Unchecked"] if summary.source.get("unchecked_pairs") else []
-    for row, standing in zip(ranking[1:], summary.ranking, strict=True):
+    for row, standing in zip(rows, summary.ranking, strict=True):
       own = dataclasses.replace(found, players=[entrants[standing.name]])
       row.append("; ".join(own.lines() + mark))
-  contents = {
-    SUMMARY: (json.dumps(values, indent=2) + "\n").encode(),
-    PAYOFFS: tables.to_csv(table.names, table.payoffs),
-    RANKING: spreadsheets.to_csv(ranking),
-  }
-  if table.standard_errors is not None:
-    contents[STANDARD_ERRORS] = tables.to_csv(
-      table.names, table.standard_errors
-    )
-  return contents
+  return columns.Table(header, rows)
 
 
 def label(summary: summaries.Summary) -> labels.Label | None:
@@ -85,11 +89,11 @@ def read(folder: str | os.PathLike[str]) -> Results:
       f"{folder}: {PAYOFFS} and {SUMMARY} name different players. Run the"
       " tournament's command again."
     )
-  ranking = summary.ranking
+  ranked = summary.ranking
   table = dataclasses.replace(
     table,
-    architectures={s.name: s.architecture for s in ranking if s.architecture},
-    populations={s.name: s.population for s in ranking if s.population},
+    architectures={s.name: s.architecture for s in ranked if s.architecture},
+    populations={s.name: s.population for s in ranked if s.population},
     notes=tuple(summary.notes),
     asymmetry=summary.asymmetry,
     source=summary.source,
@@ -98,18 +102,8 @@ def read(folder: str | os.PathLike[str]) -> Results:
 
 
 def _summary(path: pathlib.Path) -> summaries.Summary:
-  try:
-    values = json.loads(path.read_bytes())
-    if (version := values.pop("format_version")) == _VERSION:
-      return summaries.Summary(**values)
-  except OSError as error:
-    raise errors.UserError(f"Cannot read {path}: {error.strerror}.") from None
-  except (AttributeError, KeyError, TypeError, ValueError) as error:
-    raise errors.UserError(
-      f"{path} is damaged. Move it and the CSV files beside it away, and run"
-      " the tournament's command again."
-    ) from error
-  raise errors.UserError(
-    f"{path} has format {version!r:.20}, and this opre reads {_VERSION}."
-    " Upgrade opre."
+  damaged = (
+    "is damaged. Move it and the CSV files beside it away, and run the"
+    " tournament's command again."
   )
+  return versioned.read(path, _VERSION, summaries.Summary, damaged)

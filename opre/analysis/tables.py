@@ -9,6 +9,7 @@ import numpy as np
 
 from opre.analysis import wins
 from opre.core import errors
+from opre.io import columns
 from opre.io import payoff_csv
 from opre.io import payoff_pairs
 from opre.io import spreadsheets
@@ -41,10 +42,14 @@ class Table:
   source: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
-def to_csv(names: Sequence[str], values: np.ndarray) -> bytes:
-  """Returns a square table with its names in the first row and column."""
+def square(names: Sequence[str], values: np.ndarray) -> columns.Table:
+  """Returns a table with its names in the header and the first column."""
   rows = zip(names, (values + 0.0).tolist(), strict=True)  # Without -0.0.
-  return spreadsheets.to_csv([["", *names], *([name, *r] for name, r in rows)])
+  return columns.Table(["", *names], [[name, *row] for name, row in rows])
+
+
+def to_csv(names: Sequence[str], values: np.ndarray) -> bytes:
+  return spreadsheets.to_csv(square(names, values))
 
 
 def read(

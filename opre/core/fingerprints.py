@@ -23,10 +23,16 @@ Inputs = dict[str, Any]
 
 DIGEST, UNKNOWN = "sha256:", "unknown:"
 
-# Stands for what cannot be fingerprinted. No later command has the same one.
+# Stands for what cannot be fingerprinted. No later call has the same one.
 _UNREPEATABLE = UNKNOWN + uuid.uuid4().hex
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _MAX_FILES = 10_000
+
+
+def renew() -> None:
+  """Begins a call: what an earlier one could not fingerprint is now stale."""
+  global _UNREPEATABLE
+  _UNREPEATABLE = UNKNOWN + uuid.uuid4().hex
 
 
 def of_game(spec: game_lib.GameSpec) -> Inputs:

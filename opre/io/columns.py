@@ -1,7 +1,8 @@
 """Tables, as plain text or for pandas, and how a figure is written in one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 import dataclasses
+import html
 import typing
 from typing import Any
 
@@ -22,13 +23,20 @@ class Table:
     rows = ([str("" if x is None else x) for x in row] for row in self.rows)
     return text(self.header, rows)
 
-  def to_pandas(self) -> "pd.DataFrame":
-    import pandas as pd
+  def __iter__(self) -> Iterator[Sequence[Any]]:
+    """Yields the header and then each row, as a CSV file has them."""
+    return iter([self.header, *self.rows])
 
+  def to_pandas(self) -> "pd.DataFrame":
+    try:
+      import pandas as pd
+    except ModuleNotFoundError as error:
+      error.add_note("Install it with: pip install 'opre[pandas]'")
+      raise
     return pd.DataFrame(self.rows, columns=self.header)
 
   def _repr_html_(self) -> str:
-    return self.to_pandas().to_html(index=False)
+    return f"<pre>{html.escape(str(self))}</pre>"
 
 
 def text(

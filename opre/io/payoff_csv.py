@@ -18,7 +18,7 @@ NO_NAME_ABOVE = "this cell has no name above it. Look for an extra separator."
 _BLANKS = {"", "-", "--", "–", "—", "−", "x", "×", "na", "n/a", "#n/a", "nan"}
 _MAX_VALUE = 1e100  # Squares and sums stay finite.
 
-_Row = spreadsheets.Row
+_SheetRow = spreadsheets.SheetRow
 _Sheet = spreadsheets.Sheet
 
 
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
   names: tuple[str, ...]
   values: np.ndarray
   sheet: spreadsheets.Sheet
-  place: Callable[[int, int], tuple[spreadsheets.Row, int]]
+  place: Callable[[int, int], tuple[spreadsheets.SheetRow, int]]
   is_tally: bool = False
 
   def error(self, i: int, j: int, problem: str) -> errors.UserError:
@@ -71,7 +71,7 @@ def find(sheet: _Sheet) -> Grid:
   return grid
 
 
-_Layout = tuple[list[str], list[_Row], list[int]]
+_Layout = tuple[list[str], list[_SheetRow], list[int]]
 
 
 def _by_names(sheet: _Sheet) -> _Layout | None:
@@ -97,7 +97,9 @@ def _by_names(sheet: _Sheet) -> _Layout | None:
   return None
 
 
-def _is_header(sheet: _Sheet, row: _Row, rows: list[_Row], side: int) -> bool:
+def _is_header(
+  sheet: _Sheet, row: _SheetRow, rows: list[_SheetRow], side: int
+) -> bool:
   """Tells a header, even of numbered players, from a row of payoffs."""
   names = [row.text(j) for j in range(side + 1, len(row.cells))]
   if not all(
@@ -126,7 +128,7 @@ def _is_header(sheet: _Sheet, row: _Row, rows: list[_Row], side: int) -> bool:
 
 
 def _matched(
-  sheet: _Sheet, header: _Row, rows: list[_Row], side: int
+  sheet: _Sheet, header: _SheetRow, rows: list[_SheetRow], side: int
 ) -> _Layout:
   """Pairs each row with the column of its name, without totals or remarks."""
   width = max(len(row.cells) for row in rows)
@@ -213,7 +215,7 @@ def _by_position(sheet: _Sheet) -> _Layout:
   return names or numbers, rows, list(range(first, end))
 
 
-def value(sheet: _Sheet, row: _Row, column: int) -> float:
+def value(sheet: _Sheet, row: _SheetRow, column: int) -> float:
   if row.text(column).lower() in _BLANKS:
     return np.nan
   number = sheet.number(row, column)
@@ -222,7 +224,7 @@ def value(sheet: _Sheet, row: _Row, column: int) -> float:
   return number
 
 
-def _check_names(sheet: _Sheet, places: list[tuple[_Row, int]]) -> None:
+def _check_names(sheet: _Sheet, places: list[tuple[_SheetRow, int]]) -> None:
   seen = set()
   for row, column in places:
     name = row.text(column)
@@ -232,7 +234,7 @@ def _check_names(sheet: _Sheet, places: list[tuple[_Row, int]]) -> None:
     seen.add(name)
 
 
-def _is_data(row: _Row, first: int, width: int) -> bool:
+def _is_data(row: _SheetRow, first: int, width: int) -> bool:
   """Tells a row of a table that is `width` wide from a title or a note."""
   cells = [cell for cell in row.cells[first:][:100] if cell.strip()]
   numbers = sum(map(spreadsheets.is_number, cells))
@@ -241,7 +243,7 @@ def _is_data(row: _Row, first: int, width: int) -> bool:
   return numbers >= max(1, min(width - 1, 2))
 
 
-def _is_setting(row: _Row) -> bool:
+def _is_setting(row: _SheetRow) -> bool:
   """Recognises a title such as "Episodes,100"."""
   return len(row.cells) == 2 and is_name(row.text(0)) and _count(row) == 1
 
@@ -251,11 +253,11 @@ def _counts_up(cells: list[str]) -> bool:
   return len(cells) > 1 and cells in (counts[:-1], counts[1:])
 
 
-def _count(row: _Row) -> int:
+def _count(row: _SheetRow) -> int:
   return sum(map(spreadsheets.is_number, row.cells[:100]))
 
 
-def start(row: _Row) -> int:
+def start(row: _SheetRow) -> int:
   return next(j for j, cell in enumerate(row.cells) if cell.strip())
 
 

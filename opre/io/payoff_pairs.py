@@ -25,20 +25,20 @@ _TITLES = {
 _SIDES = ("player", "opponent")
 _MAX_COLUMNS = 30
 
-_Row = spreadsheets.Row
+_SheetRow = spreadsheets.SheetRow
 _Sheet = spreadsheets.Sheet
-_NO_HEADER = _Row(0, [])
+_NO_HEADER = _SheetRow(0, [])
 
 
 class _Layout(NamedTuple):
   """The header, the rows below it, and the columns of the two names."""
 
-  header: _Row
-  rows: list[_Row]
+  header: _SheetRow
+  rows: list[_SheetRow]
   player: int
   opponent: int
 
-  def pair(self, row: _Row) -> tuple[str, str]:
+  def pair(self, row: _SheetRow) -> tuple[str, str]:
     return row.text(self.player), row.text(self.opponent)
 
 
@@ -59,7 +59,7 @@ def find(sheet: _Sheet) -> payoff_csv.Grid | None:
   column = min(columns.values())
   end = max(column + 1, len(layout.header.cells))
   values = np.full((len(names), len(names)), np.nan)
-  rows: dict[tuple[int, int], _Row] = {}
+  rows: dict[tuple[int, int], _SheetRow] = {}
   for (a, b), row in lines:
     i, j = index[a], index[b]
     if (first := rows.setdefault((i, j), row)) is not row:
@@ -70,7 +70,7 @@ def find(sheet: _Sheet) -> payoff_csv.Grid | None:
     if i != j or "result" in columns:
       values[i, j] = _value(sheet, row, columns)
 
-  def place(i: int, j: int) -> tuple[_Row, int]:
+  def place(i: int, j: int) -> tuple[_SheetRow, int]:
     if row := rows.get((i, j)) or rows.get((j, i)):
       return row, column
     pair = next(pair for pair in rows if j in pair)
@@ -84,7 +84,7 @@ def find(sheet: _Sheet) -> payoff_csv.Grid | None:
   return grid
 
 
-def _by_titles(rows: list[_Row]) -> _Layout | None:
+def _by_titles(rows: list[_SheetRow]) -> _Layout | None:
   """Finds a header that says which column holds the opponent, or the result."""
   for top, header in enumerate(rows[: payoff_csv.MAX_OTHER_ROWS], start=1):
     titles = [*map(str.strip, header.cells[:_MAX_COLUMNS])]
@@ -104,7 +104,7 @@ def _by_titles(rows: list[_Row]) -> _Layout | None:
   return None
 
 
-def _by_position(rows: list[_Row]) -> _Layout | None:
+def _by_position(rows: list[_SheetRow]) -> _Layout | None:
   """Finds two columns of names that most rows follow with a number."""
   first = rows[: 2 * payoff_csv.MAX_OTHER_ROWS]
   sides = [*map(_side, first)]
@@ -125,7 +125,7 @@ def _by_position(rows: list[_Row]) -> _Layout | None:
   return _Layout(header, rows[top:], *names)
 
 
-def _side(row: _Row) -> int | None:
+def _side(row: _SheetRow) -> int | None:
   for j in range(min(len(row.cells) - 2, _MAX_COLUMNS)):
     a, b, value = (row.text(j + k) for k in range(3))
     if (
@@ -145,10 +145,10 @@ def _is_square(layout: _Layout) -> bool:
   return len(above & labels) > 1
 
 
-_Line = tuple[tuple[str, str], _Row]
+_Pairing = tuple[tuple[str, str], _SheetRow]
 
 
-def _lines(sheet: _Sheet, layout: _Layout) -> list[_Line]:
+def _lines(sheet: _Sheet, layout: _Layout) -> list[_Pairing]:
   """Returns each pair of names with its row, without notes and totals."""
   lines = [(layout.pair(row), row) for row in layout.rows]
   players: set[str] = set()
@@ -164,7 +164,7 @@ def _lines(sheet: _Sheet, layout: _Layout) -> list[_Line]:
   return [line for line in lines if players.issuperset(line[0])]
 
 
-def _players(lines: list[_Line]) -> tuple[tuple[str, ...], dict[str, int]]:
+def _players(lines: list[_Pairing]) -> tuple[tuple[str, ...], dict[str, int]]:
   """Returns the names, and the index of each spelling.
 
   Spellings that differ in case or spacing are one player, unless they meet.
@@ -181,7 +181,7 @@ def _players(lines: list[_Line]) -> tuple[tuple[str, ...], dict[str, int]]:
 
 
 def _columns(
-  sheet: _Sheet, layout: _Layout, rows: list[_Row]
+  sheet: _Sheet, layout: _Layout, rows: list[_SheetRow]
 ) -> dict[str, int]:
   """Returns the columns that give a line's value, by what they hold."""
   header, sides = layout.header, (layout.player, layout.opponent)
@@ -211,11 +211,11 @@ def _columns(
   )
 
 
-def _has_numbers(row: _Row) -> bool:
+def _has_numbers(row: _SheetRow) -> bool:
   return any(map(spreadsheets.is_number, row.cells[:_MAX_COLUMNS]))
 
 
-def _value(sheet: _Sheet, row: _Row, columns: Mapping[str, int]) -> float:
+def _value(sheet: _Sheet, row: _SheetRow, columns: Mapping[str, int]) -> float:
   """Returns a line's result, or the payoff that its tally of games gives."""
   if "result" in columns:
     return payoff_csv.value(sheet, row, columns["result"])

@@ -10,6 +10,8 @@ import time
 from rich import console
 from rich import progress
 
+from opre.core import narration
+
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -17,8 +19,11 @@ _SECONDS_BETWEEN_LINES = 10
 def show(
   label: str, total: int, quiet: bool = False
 ) -> Iterator[Callable[[int], None]]:
-  """Yields a function to call with each amount of work that is finished."""
-  if quiet:
+  """Yields a function to call with each amount of work that is finished.
+
+  Nothing is shown unless narration is on.
+  """
+  if quiet or not narration.is_on():
     yield lambda amount: None
     return
   if not sys.stderr.isatty():

@@ -67,7 +67,7 @@ def _cell(value: object) -> str:
   return "" if value is None or value != value else str(value)
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
   """A row that is not blank, with its number as a spreadsheet shows it."""
 
   number: int
@@ -89,10 +89,10 @@ class Sheet:
   """
 
   path: str
-  rows: list[Row]
+  rows: list[SheetRow]
   decimal_mark: str | None
 
-  def number(self, row: Row, column: int) -> float:
+  def number(self, row: SheetRow, column: int) -> float:
     """Returns a cell's finite value (0.5 for 50%), or refuses it by name."""
     text = row.text(column)
     if self.decimal_mark == "." and _USUAL.fullmatch(text):  # For speed alone.
@@ -113,7 +113,7 @@ class Sheet:
       )
     return next(iter(readings.values()))
 
-  def error(self, row: Row, column: int, problem: str) -> errors.UserError:
+  def error(self, row: SheetRow, column: int, problem: str) -> errors.UserError:
     """Returns an error that names a cell."""
     letters, rest = "", column + 1
     while rest:
@@ -173,12 +173,12 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
   return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(text: str, separator: str) -> Iterator[SheetRow]:
   for number, cells in enumerate(_split(text, separator), start=1):
     while cells and not cells[-1].strip():
       cells.pop()
     if cells:
-      yield Row(number, cells)
+      yield SheetRow(number, cells)
 
 
 def _fit(text: str, separator: str) -> tuple[int, int]:
@@ -206,7 +206,7 @@ def _is_unsplit(cell: str) -> bool:
   )
 
 
-def _decimal_mark(rows: list[Row], separator: str) -> str | None:
+def _decimal_mark(rows: list[SheetRow], separator: str) -> str | None:
   """Returns the one mark that the file's unambiguous numbers use."""
   cells = (cell for row in rows for cell in row.cells)
   marked = (cell for cell in cells if "." in cell or "," in cell)

@@ -1,7 +1,7 @@
 """A traced episode as a GIF: the game, and beside it p and q as they unfold."""
 
 from collections.abc import Callable
-import io
+import dataclasses
 import math
 
 from matplotlib import figure as figure_lib
@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 
 from opre.analysis import option_profiles
+from opre.io import gif
+from opre.reports import exports
 from opre.reports import option_figures
 from opre.reports import style
 
@@ -20,10 +22,12 @@ _LEGEND_COLUMNS = 4
 _FRAME_MILLISECONDS, _PAUSE_MILLISECONDS = 120, 2000
 
 
-def gif(
-  trace: option_profiles.Trace, picture: Callable[[int], np.ndarray]
-) -> bytes:
-  """Returns the file. `picture` draws the game at each step from 0 to T."""
+def animate(
+  still: exports.Figure,
+  trace: option_profiles.Trace,
+  picture: Callable[[int], np.ndarray],
+) -> exports.Figure:
+  """Sets a trace's figure in motion. `picture` draws steps 0 to T."""
   length = len(trace.p)
   chart, boxes = _chart(trace)
 
@@ -42,26 +46,14 @@ def gif(
     )
     return image
 
-  # With one palette, only the pixels that change are stored.
   samples = [np.array(frame(length * part // 4)) for part in range(5)]
   palette = Image.fromarray(np.vstack(samples)).quantize(
     255, Image.Quantize.MAXCOVERAGE, kmeans=1
   )
   steps = [*range(0, length, math.ceil(length / MAX_FRAMES)), length]
-  images = (
-    frame(step).quantize(palette=palette, dither=Image.Dither.NONE)
-    for step in steps
-  )
-  encoded = io.BytesIO()
-  next(images).save(
-    encoded,
-    "GIF",
-    save_all=True,
-    append_images=images,
-    duration=[_FRAME_MILLISECONDS] * (len(steps) - 1) + [_PAUSE_MILLISECONDS],
-    loop=0,
-  )
-  return encoded.getvalue()
+  durations = [_FRAME_MILLISECONDS] * (len(steps) - 1) + [_PAUSE_MILLISECONDS]
+  encoded = gif.encode(map(frame, steps), palette, durations)
+  return dataclasses.replace(still, content={"gif": encoded})
 
 
 def _chart(trace: option_profiles.Trace) -> tuple[np.ndarray, list[list[int]]]:

@@ -32,7 +32,7 @@ class Group:
 
   label: str
   differences: str
-  runs: Sequence[sources.Run]
+  runs: Sequence[sources.RunRecords]
 
   @property
   def budget(self) -> int:
@@ -51,7 +51,7 @@ class Group:
 
   def _independent(
     self, runs: Sequence[Sequence[Sequence[records.Record]]], key: str
-  ) -> list[curves.Run]:
+  ) -> list[curves.Replicate]:
     """Members that play each other count as one run, others as one each."""
     series = [[_series(lines, key) for lines in members] for members in runs]
     if self.runs[0].config.opponents != "self":
@@ -70,7 +70,7 @@ class Comparison:
   notes: Sequence[str]
 
 
-def compare(runs: Sequence[sources.Run]) -> list[Comparison]:
+def compare(runs: Sequence[sources.RunRecords]) -> list[Comparison]:
   kinds = collections.defaultdict(list)
   for run in runs:
     each = run.config
@@ -84,14 +84,16 @@ def compare(runs: Sequence[sources.Run]) -> list[Comparison]:
   ]
 
 
-def _budget(run: sources.Run) -> int:
+def _budget(run: sources.RunRecords) -> int:
   """Returns `num_steps`, unless the run has gone on past its last batch."""
   each = run.config
   batch = each.learner.batch_size * each.learner.unroll_length
   return run.steps if run.steps >= each.num_steps + batch else each.num_steps
 
 
-def _scored_alike(runs: Sequence[sources.Run]) -> list[list[sources.Run]]:
+def _scored_alike(
+  runs: Sequence[sources.RunRecords],
+) -> list[list[sources.RunRecords]]:
   """Parts the runs whose opponents or rules share no more than a name."""
   alike = collections.defaultdict(list)
   for run in runs:
@@ -101,7 +103,7 @@ def _scored_alike(runs: Sequence[sources.Run]) -> list[list[sources.Run]]:
   return [first + unscored, *others]
 
 
-def _last_score(runs: Sequence[sources.Run]) -> records.Record:
+def _last_score(runs: Sequence[sources.RunRecords]) -> records.Record:
   return next((lines[-1] for run in runs for lines in run.scores if lines), {})
 
 
@@ -122,10 +124,12 @@ def _comparison(
   rules: str,
   self_play: bool,
   scored: str,
-  runs: Sequence[sources.Run],
+  runs: Sequence[sources.RunRecords],
 ) -> Comparison:
   notes = []
-  seeds: dict[str, dict[int, sources.Run]] = collections.defaultdict(dict)
+  seeds: dict[str, dict[int, sources.RunRecords]] = collections.defaultdict(
+    dict
+  )
   for run in sorted(runs, key=lambda run: -run.steps):
     by_seed = seeds[json.dumps(_settings(run.config), sort_keys=True)]
     if (first := by_seed.setdefault(run.config.seed, run)) is not run:

@@ -21,7 +21,7 @@ class Series(NamedTuple):
 
 
 # An independent run: one series, or a population's, which are averaged.
-Run = Sequence[Series]
+Replicate = Sequence[Series]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Curve:
   runs: np.ndarray
 
 
-def of_scores(runs: Sequence[Run], period: int, budget: int) -> Curve:
+def of_scores(runs: Sequence[Replicate], period: int, budget: int) -> Curve:
   """Averages scores that were taken about every `period` steps.
 
   Args:
@@ -59,7 +59,7 @@ def of_scores(runs: Sequence[Run], period: int, budget: int) -> Curve:
   return at(grid, runs)
 
 
-def at(grid: np.ndarray, runs: Sequence[Run]) -> Curve:
+def at(grid: np.ndarray, runs: Sequence[Replicate]) -> Curve:
   """Interpolates each series to `grid`, but never past its ends."""
   return _over_runs(
     grid,
@@ -67,7 +67,7 @@ def at(grid: np.ndarray, runs: Sequence[Run]) -> Curve:
   )
 
 
-def of_rates(runs: Sequence[Run], budget: int) -> Curve:
+def of_rates(runs: Sequence[Replicate], budget: int) -> Curve:
   """Averages values that each describe the steps since the one before.
 
   A point is the mean over an equal bin of steps that ends there.
@@ -85,7 +85,7 @@ def of_rates(runs: Sequence[Run], budget: int) -> Curve:
   return _over_runs(edges[1:], [list(map(binned, run)) for run in runs])
 
 
-def _reach(run: Run) -> int:
+def _reach(run: Replicate) -> int:
   return int(min(series.steps[-1] for series in run))
 
 

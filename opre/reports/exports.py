@@ -1,5 +1,6 @@
 """A finished figure as SVG, PDF and CSV, and the folder that holds them."""
 
+import base64
 from collections.abc import Iterable, Mapping
 import dataclasses
 import io
@@ -16,11 +17,17 @@ from opre.runs import files
 
 _LIST = ".figures"  # The names of the files that `save` last wrote.
 _DPI = 200  # Of the pictures inside a figure.
+_TYPES = {
+  "svg": "image/svg+xml",
+  "pdf": "application/pdf",
+  "csv": "text/csv",
+  "gif": "image/gif",
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Figure:
-  """A figure with its data.
+  """A figure with its data. A notebook shows it.
 
   Attributes:
     name: The stem of its files.
@@ -34,10 +41,17 @@ class Figure:
   title: str
   caption: str
   inches: float
-  content: Mapping[str, bytes]
+  content: Mapping[str, bytes] = dataclasses.field(repr=False)
 
   def files(self, prefix: str = "") -> dict[str, bytes]:
     return {f"{prefix}{self.name}.{k}": v for k, v in self.content.items()}
+
+  def data_url(self, suffix: str) -> str:
+    encoded = base64.b64encode(self.content[suffix]).decode()
+    return f"data:{_TYPES[suffix]};base64,{encoded}"
+
+  def _repr_html_(self) -> str:
+    return f'<img src="{self.data_url(next(iter(self.content)))}">'
 
 
 def export(

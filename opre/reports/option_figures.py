@@ -98,7 +98,7 @@ def _profiles(analysis: option_profiles.Analysis) -> exports.Figure:
   if len(policies) == 1:
     caption = f"This player has no options. Means over {episodes:,} episodes."
   title = "What each option does"
-  return exports.export(figure, "options", title, caption, analysis.rows())
+  return exports.export(figure, "options", title, caption, analysis.table())
 
 
 def stack(

@@ -116,7 +116,7 @@ def _role(text: str) -> str | None:
 
 def _header(
   sheet: spreadsheets.Sheet,
-) -> tuple[spreadsheets.Row, dict[str, int]]:
+) -> tuple[spreadsheets.SheetRow, dict[str, int]]:
   """Returns the first row that names the steps, and each role's column."""
   for row in sheet.rows[:100]:
     named = [_role(row.text(i)) for i in range(len(row.cells))]
@@ -139,7 +139,9 @@ def _header(
 
 
 def _columns(
-  sheet: spreadsheets.Sheet, header: spreadsheets.Row, roles: Mapping[str, int]
+  sheet: spreadsheets.Sheet,
+  header: spreadsheets.SheetRow,
+  roles: Mapping[str, int],
 ) -> tuple[Sequence[_Column], list[str]]:
   """Returns the columns that hold values, and notes on the choice."""
   others = [
@@ -165,8 +167,8 @@ def _columns(
 
 def _check(
   sheet: spreadsheets.Sheet,
-  row: spreadsheets.Row,
-  header: spreadsheets.Row,
+  row: spreadsheets.SheetRow,
+  header: spreadsheets.SheetRow,
   roles: Mapping[str, int],
 ) -> None:
   """Refuses a row that is not one point of one curve."""
@@ -185,7 +187,7 @@ def _check(
 
 
 def _steps(
-  sheet: spreadsheets.Sheet, row: spreadsheets.Row, position: int
+  sheet: spreadsheets.Sheet, row: spreadsheets.SheetRow, position: int
 ) -> float:
   steps = sheet.number(row, position)
   if not 0 <= steps <= 1e15 or steps % 1:
@@ -199,7 +201,9 @@ def _steps(
 
 
 def _interval(
-  sheet: spreadsheets.Sheet, row: spreadsheets.Row, roles: Mapping[str, int]
+  sheet: spreadsheets.Sheet,
+  row: spreadsheets.SheetRow,
+  roles: Mapping[str, int],
 ) -> list[float]:
   """Returns a row's low, high and number of runs, with NaN for those absent."""
   return [

@@ -1,6 +1,5 @@
 """The report: one HTML file that needs no other, and its figures' files."""
 
-import base64
 from collections.abc import Sequence
 import datetime
 import pathlib
@@ -12,12 +11,6 @@ from opre.reports import sections as sections_lib
 from opre.runs import destinations
 from opre.runs import files
 
-_TYPES = {
-  "svg": "image/svg+xml",
-  "pdf": "application/pdf",
-  "csv": "text/csv",
-  "gif": "image/gif",
-}
 _MAX_DOWNLOAD = 2**20  # Bytes. The page offers no copy of a larger file.
 _FOOTER = b"Made by opre, an independent implementation of <cite>"
 
@@ -56,14 +49,8 @@ def write(
     notes=notes,
     made=datetime.datetime.now(datetime.UTC),
     folder=figure_folder(path).name,
-    data_url=_data_url,
     max_download=_MAX_DOWNLOAD,
   )
   destinations.check(path, KIND)
   exports.save(figure_folder(path), content)
   files.write(path, html.encode(errors="replace"))
-
-
-def _data_url(figure: exports.Figure, suffix: str) -> str:
-  encoded = base64.b64encode(figure.content[suffix]).decode()
-  return f"data:{_TYPES[suffix]};base64,{encoded}"

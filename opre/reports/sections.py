@@ -11,6 +11,7 @@ from opre.analysis import habits
 from opre.analysis import option_profiles
 from opre.analysis import results as results_lib
 from opre.core import labels as labels_lib
+from opre.io import columns
 from opre.reports import comparisons
 from opre.reports import curve_figures
 from opre.reports import curves
@@ -26,12 +27,10 @@ from opre.reports import transfer_tables
 
 
 @dataclasses.dataclass(frozen=True)
-class Table:
+class Table(columns.Table):
   """Cells of text. A folded table opens on a click."""
 
   title: str
-  header: Sequence[str]
-  rows: Sequence[Sequence[str]]
   folded: bool = False
 
 
@@ -121,11 +120,8 @@ def _latest(groups: Sequence[comparisons.Group]) -> Table:
       last = _last_full(curve)
       count, steps = f"{curve.runs[last]:.0f}", style.count(curve.steps[last])
       rows.append([group.label, count, steps, _estimate(curve), _estimate(won)])
-  return Table(
-    "Scores at the last step that all of a curve's runs have reached",
-    ["Curve", "Runs", "Steps", "Return", wins.title],
-    rows,
-  )
+  title = "Scores at the last step that all of a curve's runs have reached"
+  return Table(["Curve", "Runs", "Steps", "Return", wins.title], rows, title)
 
 
 def _last_full(curve: curves.Curve) -> int:
@@ -140,11 +136,11 @@ def _estimate(curve: curves.Curve) -> str:
 def _plus_minus(value: float, reach: float | None) -> str:
   if reach is None or np.isnan(reach):
     return style.number(value)
-  digits = 1 if reach >= 1 else 2
-  return f"{value:z.{digits}f}\xa0±\xa0{reach:.{digits}f}"
+  ends, digits = (value - reach, value + reach), 1 if reach >= 1 else 2
+  return columns.estimate(value, ends, f"z.{digits}f", "\xa0±\xa0")
 
 
-def _stages(runs: Sequence[sources.Run]) -> Iterator[Table]:
+def _stages(runs: Sequence[sources.RunRecords]) -> Iterator[Table]:
   rows = []
   for run in runs:
     for index, lines in enumerate(run.metrics):
@@ -158,10 +154,10 @@ def _stages(runs: Sequence[sources.Run]) -> Iterator[Table]:
         start = last["steps"]
   if rows:
     header = ["Folder", "Member", "Stage", "Steps"]
-    yield Table("Stages", header, rows, folded=len(rows) > 6)
+    yield Table(header, rows, "Stages", folded=len(rows) > 6)
 
 
-def _habits(runs: Sequence[sources.Run]) -> Iterator[Table]:
+def _habits(runs: Sequence[sources.RunRecords]) -> Iterator[Table]:
   rows = []
   for run in runs:
     for index, lines in enumerate(run.metrics):
@@ -172,12 +168,16 @@ def _habits(runs: Sequence[sources.Run]) -> Iterator[Table]:
             rows.append([run.name, str(index), stage, str(k), habit])
             rows[-1].append(f"{share:.0%}")
   if rows:
-    yield Table(
-      "What each option had come to do by the end of each stage",
-      ["Folder", "Member", "Stage", "Option", "Stands out by", "Episodes"],
-      rows,
-      folded=len(rows) > 18,
-    )
+    header = [
+      "Folder",
+      "Member",
+      "Stage",
+      "Option",
+      "Stands out by",
+      "Episodes",
+    ]
+    title = "What each option had come to do by the end of each stage"
+    yield Table(header, rows, title, folded=len(rows) > 18)
 
 
 def _folders(groups: Sequence[comparisons.Group]) -> Table:
@@ -194,7 +194,7 @@ def _folders(groups: Sequence[comparisons.Group]) -> Table:
     for run in group.runs
   ]
   header = ["Folder", "Agent", "Seed", "Members", "Steps", "Differing settings"]
-  return Table("Run folders", header, rows, folded=True)
+  return Table(header, rows, "Run folders", folded=True)
 
 
 def _tournament(name: str, results: results_lib.Results) -> Section:
@@ -218,7 +218,7 @@ def _tournament(name: str, results: results_lib.Results) -> Section:
     f"Tournament: {name}",
     f"{description}.{labels_lib.sentences(summary.source.get('label'))}",
     tournament_figures.draw(results),
-    [Table("Ranking", header, rows, folded=len(rows) > 12)],
+    [Table(header, rows, "Ranking", folded=len(rows) > 12)],
     notes=summary.notes,
   )
 
@@ -233,23 +233,23 @@ def _options(name: str, analysis: option_profiles.Analysis) -> Section:
     f"{analysis.player}{trained}, on {analysis.game}."
     + labels_lib.sentences(analysis.label),
     option_figures.draw(analysis),
-    [Table("Opponents", ["Group", "Players"], rows, folded=True)],
+    [Table(["Group", "Players"], rows, "Opponents", folded=True)],
   )
 
 
 def _transfer(found: transfer_tables.Comparison) -> Section:
   run, split = found.settings, found.split
-  notes = found.notes()
+  tables = {
+    "Methods": found.methods(),
+    "Checkpoint selection": found.selection(),
+    "The router": found.router(),
+  }
   return Section(
     f"Transfer: {run.levels}, {run.preset}",
     f"A budget of {run.tuning.steps:,} steps on each of {len(split.test)} test"
     " levels. Intervals are Student's 95% over seeds, from"
     f" {', '.join(each.name for each in found.runs)}.",
     list(transfer_figures.draw(found)),
-    [
-      Table("Methods", *found.methods()),
-      Table("Checkpoint selection", *found.selection()),
-      Table("The router", *found.router()),
-    ],
-    notes=notes,
+    [Table(each.header, each.rows, title) for title, each in tables.items()],
+    notes=found.notes(),
   )

@@ -16,7 +16,7 @@ from opre.runs import transfer_folder
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class RunRecords:
   """A run folder as it was when read. The lists have one entry a member."""
 
   name: str
@@ -34,14 +34,16 @@ class Run:
 class Found:
   """What there is to report. Notes say what was left out, and why."""
 
-  runs: list[Run] = dataclasses.field(default_factory=list)
+  runs: list[RunRecords] = dataclasses.field(default_factory=list)
   tournaments: dict[str, results.Results] = dataclasses.field(
     default_factory=dict
   )
   analyses: dict[str, option_profiles.Analysis] = dataclasses.field(
     default_factory=dict
   )
-  transfers: list[transfer_tables.Run] = dataclasses.field(default_factory=list)
+  transfers: list[transfer_tables.TransferRecords] = dataclasses.field(
+    default_factory=list
+  )
   notes: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -94,9 +96,9 @@ def _folders(roots: Sequence[pathlib.Path]) -> Iterator[pathlib.Path]:
       yield pathlib.Path(path)
 
 
-def _run(name: str, folder: folder_lib.Folder) -> Run:
+def _run(name: str, folder: folder_lib.Folder) -> RunRecords:
   members = folder.members()
-  return Run(
+  return RunRecords(
     name,
     folder.config(),
     [_records(member.metrics) for member in members],

@@ -11,6 +11,7 @@ import numpy as np
 
 from opre.analysis import results as results_lib
 from opre.analysis import summaries
+from opre.analysis import tables
 from opre.reports import exports
 from opre.reports import style
 
@@ -59,8 +60,7 @@ def _payoffs(results: results_lib.Results) -> exports.Figure:
     "What the row wins from the column. Players are ordered by architecture,"
     " and then by rank."
   )
-  rows = zip(names, (payoffs + 0.0).tolist(), strict=True)
-  data = [["", *names], *([name, *row] for name, row in rows)]
+  data = tables.square(names, payoffs)
   return exports.export(figure, "payoffs", "Payoffs", caption, data)
 
 

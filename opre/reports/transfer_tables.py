@@ -1,5 +1,6 @@
 """Reads `transfer` runs, and compares their methods over seeds."""
 
+import collections
 from collections.abc import Iterator, Sequence
 import dataclasses
 import pathlib
@@ -11,16 +12,15 @@ from opre.core import errors
 from opre.core import labels
 from opre.core import transfer
 from opre.core import transfer_config
+from opre.io import columns
 from opre.runs import records
 from opre.runs import reuse
 from opre.runs import transfer_folder
 from opre.runs import transfer_inputs
 
-Table = tuple[list[str], list[list[str]]]
-
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class TransferRecords:
   """A `transfer` folder as it was when read.
 
   Attributes:
@@ -44,7 +44,7 @@ class Run:
   notes: list[str]
 
 
-def read(name: str, folder: transfer_folder.Folder) -> Run:
+def read(name: str, folder: transfer_folder.Folder) -> TransferRecords:
   if not (header := folder.header()):
     raise errors.UserError(f"{folder.path} holds no transfer run.")
   ledger, notes = transfer_inputs.Ledger(folder.path), {}
@@ -82,7 +82,7 @@ def read(name: str, folder: transfer_folder.Folder) -> Run:
     for path in sorted(folder.path.glob("test/*"))
     if (found := whole(path, split.test + split.unseen))
   }
-  return Run(
+  return TransferRecords(
     name,
     header,
     scores,
@@ -102,9 +102,9 @@ def read(name: str, folder: transfer_folder.Folder) -> Run:
   )
 
 
-def grouped(runs: Sequence[Run]) -> list["Comparison"]:
+def grouped(runs: Sequence[TransferRecords]) -> list["Comparison"]:
   """Groups the runs that differ only in seed. A repeated seed counts once."""
-  groups: dict[str, dict[int, Run]] = {}
+  groups: dict[str, dict[int, TransferRecords]] = {}
   for run in runs:
     key = repr(dataclasses.replace(run.header.run, seed=0))
     groups.setdefault(key, {}).setdefault(run.header.run.seed, run)
@@ -114,7 +114,7 @@ def grouped(runs: Sequence[Run]) -> list["Comparison"]:
 class Comparison:
   """Runs with the same settings. Each seed is one independent run."""
 
-  def __init__(self, runs: Sequence[Run]):
+  def __init__(self, runs: Sequence[TransferRecords]):
     self.runs = runs
     self.settings, self.split = runs[0].header.run, runs[0].header.split
     self.names = sorted({method for run in runs for method in run.scores})
@@ -144,7 +144,7 @@ class Comparison:
   def of(self, method: str) -> list[dict[str, transfer_folder.Score]]:
     return [run.scores[method] for run in self.runs if method in run.scores]
 
-  def methods(self) -> Table:
+  def methods(self) -> columns.Table:
     """Each method's score, and its gain on `joint` within each seed."""
     test, unseen = self.split.test, self.split.unseen
     rows = []
@@ -167,27 +167,20 @@ class Comparison:
         ]
       )
     header = ["method", "seeds", "test score", "gain on joint", "finished"]
-    return [*header, "unseen zones"], rows
+    return columns.Table([*header, "unseen zones"], rows)
 
-  def selection(self) -> Table:
-    keys = sorted({key for run in self.runs for key in run.selection})
+  def selection(self) -> columns.Table:
+    scores = collections.defaultdict(list)
+    for run in self.runs:
+      for key, score in run.selection.items():
+        scores[key].append(score)
     rows = [
-      [
-        learner,
-        f"{steps:,}",
-        _estimate(
-          [
-            r.selection[learner, steps]
-            for r in self.runs
-            if (learner, steps) in r.selection
-          ]
-        ),
-      ]
-      for learner, steps in keys
+      [learner, f"{steps:,}", _estimate(scores[learner, steps])]
+      for learner, steps in sorted(scores)
     ]
-    return ["learner", "joint steps", "validation score"], rows
+    return columns.Table(["learner", "joint steps", "validation score"], rows)
 
-  def router(self) -> Table:
+  def router(self) -> columns.Table:
     """The router's accuracy, on levels that it did not learn from."""
     rows = []
     for name in ("validation", "test"):
@@ -195,7 +188,8 @@ class Comparison:
         frames = np.mean([votes[zone] / votes.sum() for zone, votes in cases])
         right = sum(int(votes.argmax()) == zone for zone, votes in cases)
         rows.append([name, f"{frames:.1%}", f"{right} of {len(cases)}"])
-    return ["router, on levels it never saw", "frames", "votes won"], rows
+    header = ["router, on levels it never saw", "frames", "votes won"]
+    return columns.Table(header, rows)
 
   def routed(self, levels: Sequence[str]) -> Iterator[tuple[int, np.ndarray]]:
     """Yields the true zone and the votes, for each seed and level."""
@@ -227,5 +221,4 @@ def _estimate(values: Sequence[float], sign: str = "") -> str:
   if not values:
     return ""
   mean, interval = float(np.mean(values)), intervals.student(values)
-  reach = f" +-{interval[1] - mean:,.0f}" if interval else ""
-  return f"{mean:{sign}z,.0f}{reach}"
+  return columns.estimate(mean, interval, f"{sign}z,.0f", " +-")

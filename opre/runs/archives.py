@@ -11,6 +11,7 @@ import numpy as np
 
 from opre.core import errors
 from opre.runs import files
+from opre.runs import versioned
 
 _HEADER = "header.json"
 _MAX_BYTES = 2**32
@@ -49,7 +50,7 @@ def load(
       header = json.loads(archive.read(_HEADER))
       if (found := header.pop("format")) != kind:
         raise errors.UserError(f"{path} is a {found}, not a {kind}.")
-      check_version(path, header.pop("format_version"), version)
+      versioned.check(path, header.pop("format_version"), version)
       arrays = {
         name.removesuffix(".npy"): np.lib.format.read_array(
           io.BytesIO(archive.read(name)), allow_pickle=False

@@ -1,14 +1,11 @@
 """The one rule for whether a kept result still stands, and `inputs.json`."""
 
 from collections.abc import Iterable, Mapping
-import json
 import pathlib
 from typing import Any, NamedTuple
 
-from opre.core import errors
 from opre.core import fingerprints
-from opre.runs import archives
-from opre.runs import files
+from opre.runs import versioned
 
 FILE = "inputs.json"
 UNCHECKED = (
@@ -72,17 +69,13 @@ def read(folder: pathlib.Path) -> dict[str, fingerprints.Inputs]:
   path = folder / FILE
   if not path.exists():
     return {}
-  try:
-    stored = json.loads(path.read_bytes())
-    archives.check_version(path, stored["format_version"], _VERSION)
-    return {name: {**each} for name, each in stored["inputs"].items()}
-  except errors.UserError:
-    raise
-  except (AttributeError, KeyError, TypeError, ValueError) as error:
-    raise errors.UserError(
-      f"{path} is damaged, or is not opre's. Move it away, and the results "
-      "beside it count as unchecked."
-    ) from error
+  return versioned.read(
+    path,
+    _VERSION,
+    lambda inputs: {name: {**each} for name, each in inputs.items()},
+    "is damaged, or is not opre's. Move it away, and the results beside it "
+    "count as unchecked.",
+  )
 
 
 def record(
@@ -90,6 +83,4 @@ def record(
 ) -> None:
   """Adds to what `read` returns. The caller holds the folder's lock."""
   inputs = {**read(folder), **results}
-  files.write_json(
-    folder / FILE, {"format_version": _VERSION, "inputs": inputs}
-  )
+  versioned.write(folder / FILE, _VERSION, {"inputs": inputs})

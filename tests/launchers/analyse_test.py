@@ -9,12 +9,12 @@ from absl.testing import parameterized
 import numpy as np
 from PIL import Image
 
+import opre
 from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import errors
 from opre.core import policy
 from opre.environments.grid import rules
-from opre.experiments.evaluation import analyse_run
 from opre.experiments.evaluation import option_probe
 from opre.launchers import analyse
 from opre.play import episodes
@@ -158,8 +158,14 @@ class AnalyseTest(parameterized.TestCase):
   def test_own_policies_in_an_own_game(self):
     out = self.root / "hands"
     paper = "tests.launchers.hands:Hand,low=1"
-    effort = analyse_run.Effort(episodes=4, traces=1, seed=0)
-    analyse_run.run(hands.Game(), f"{_HANDS},random", paper, effort, str(out))
+    opre.analyse(
+      f"{_HANDS},random",
+      paper,
+      game=hands.Game(),
+      episodes=4,
+      traces=1,
+      output=out,
+    )
     own, flat = (option_profiles.read(out / f"player_{i}") for i in (0, 1))
     for measure, means in (("return", [-1, 0, 1]), ("mean_p", [0.5, 0.3, 0.2])):
       found = [profile.measures[measure].mean for profile in own.profiles[:3]]
