@@ -11,6 +11,7 @@ from opre.core import game
 from opre.core import unroll as unroll_lib
 from opre.play import loop
 
+_NONE = np.int32(-1)  # The action before an episode's first.
 _TIMED = unroll_lib.Unroll._fields.index("state")  # Those before it have a T.
 
 
@@ -54,7 +55,7 @@ class Builder:
         `episodes` counts those that ended on this row.
     """
     rows, first = self._rows, fields["step_type"] == game.FIRST
-    previous = np.where(first, np.int32(-1), rows[-1].action if rows else -1)
+    previous = np.where(first, _NONE, rows[-1].action if rows else _NONE)
     rows.append(unroll_lib.Unroll(previous_action=previous, **fields))
     if len(rows) <= self._length:
       return None
