@@ -1,33 +1,90 @@
-# One target for each test file: tests/play/loop_test.py is //:play/loop_test.
-# This is the only BUILD file, because opre/ links to the other folders.
+# A library for each module:   //:opre.losses.objective
+# A binary for each launcher:  //:population
+# A test for each test file:   //:opre/losses/objective_test
+#
+# Their deps are read from the imports, by bazel/imports.py. This is the only
+# BUILD file, because opre/ links to the other folders.
+
+load("@imports//:graph.bzl", "FILES", "TARGETS")
 
 _CACHES = ["**/__pycache__/**"]
 
-py_library(
-    name = "library",
-    srcs = glob(["opre/**/*.py"]),
-    data = glob(["opre/**"], exclude = ["**/*.py"] + _CACHES),
+# What a module reads beside the modules that it imports.
+_DATA = {
+    "opre.agents.shipped": glob(["agents/trained/**"]),
+    "opre.reports.page": ["opre/reports/page.html"],
+    # Its users run the manual's examples, or walk the whole repository.
+    "tests.manual": [":repository"],
+}
+
+filegroup(
+    name = "repository",
+    srcs = glob(
+        [
+            "*.md",
+            "*.yml",
+            "LICENSE",
+            "agents/**",
+            "bazel/**",
+            "docs/**",
+            "environments/**",
+            "experiments/**",
+            "launchers/**",
+            "opre/**",
+            "tools/**",
+        ],
+        exclude = _CACHES + [
+            "opre/%s/**" % link
+            for link in ("agents", "environments", "experiments", "launchers")
+        ],
+    ),
 )
 
-py_library(
-    name = "testing",
-    testonly = True,
-    srcs = glob(["tests/**/*.py"], exclude = ["**/*_test.py"]),
-    data = glob(["docs/**", "tests/fixtures/**"], exclude = _CACHES) + [
-        "README.md",
-        "pyproject.toml",
-    ],
+filegroup(
+    name = "fixtures",
+    srcs = glob(["tests/fixtures/**"], exclude = _CACHES),
 )
 
 [
-    py_test(
-        name = path[len("tests/"):-len(".py")],
-        # The tests of commands and agents start processes and train.
-        size = "large" if path.split("/")[1] in ("agents", "launchers") else "medium",
-        srcs = ["tests/bazel_main.py", path],
-        args = [path],
-        main = "tests/bazel_main.py",
-        deps = [":library", ":testing"],
+    py_library(
+        name = module,
+        testonly = module.startswith("tests."),
+        srcs = target["srcs"],
+        data = _DATA.get(module, []),
+        deps = target["deps"],
     )
-    for path in glob(["tests/**/*_test.py"])
+    for module, target in TARGETS.items()
+]
+
+[
+    py_binary(
+        name = module.removeprefix("opre.launchers."),
+        srcs = ["bazel/launch.py"],
+        args = [path],
+        main = "bazel/launch.py",
+        deps = [module, "opre.launchers._checkout"] + TARGETS[module]["packages"],
+    )
+    for module, path in FILES.items()
+    if TARGETS[module]["is_launcher"]
+]
+
+[
+    py_test(
+        name = path.removeprefix("tests/").removesuffix(".py"),
+        # The tests of commands and agents start processes and train.
+        size = "medium" if path.split("/")[1] in ("environments", "opre") else "large",
+        timeout = "long",
+        srcs = ["tests/bazel_main.py"],
+        args = [path],
+        data = [
+            "pyproject.toml",
+            "uv.lock",
+            ":fixtures",
+        ],
+        main = "tests/bazel_main.py",
+        tags = [path.rpartition("/")[0]],
+        deps = [module] + TARGETS[module]["packages"],
+    )
+    for module, path in FILES.items()
+    if module.endswith("_test")
 ]

@@ -27,6 +27,11 @@ def offline_rules():
         content = _forward("py_binary", "py_test"),
     )
     _stand_in(
+        name = "remote_coverage_tools",  # `bazel query` looks for these.
+        path = "BUILD",
+        content = "filegroup(name = 'coverage_report_generator')\nfilegroup(name = 'lcov_merger')\n",
+    )
+    _stand_in(
         name = "bazel_skylib",
         path = "bzl_library.bzl",
         content = "def bzl_library(**kwargs):\n    pass\n",
