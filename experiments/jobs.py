@@ -5,16 +5,13 @@ whether it is under way. So processes share nothing else, and a kill leaves
 nothing to repair.
 """
 
-from collections.abc import Iterator, Sequence
-import contextlib
+from collections.abc import Sequence
 import pathlib
 from typing import Protocol
 
-from absl import flags
-import filelock
-
 from opre.core import errors
-from opre.runs import files
+from opre.core import narration
+from opre.runs import locks
 
 _LOCK = ".job.lock"
 
@@ -30,22 +27,6 @@ class Job(Protocol):
 
   def work(self) -> None:
     """Does whatever is left. It raises `RunError` if this job alone is lost."""
-
-
-def define_flags(values: flags.FlagValues) -> None:
-  flags.DEFINE_integer(
-    "job_index",
-    None,
-    "Runs this job alone, counting from 0, for a scheduler's job array.",
-    lower_bound=0,
-    flag_values=values,
-  )
-  flags.DEFINE_boolean(
-    "dry_run",
-    False,
-    "Checks and lists the jobs, and writes nothing.",
-    flag_values=values,
-  )
 
 
 def chosen(jobs: Sequence[Job], index: int | None) -> range:
@@ -77,45 +58,30 @@ def run(jobs: Sequence[Job], index: int | None = None) -> dict[int, str]:
   """
   numbers = chosen(jobs, index)
   if done := sum(jobs[number].is_finished() for number in numbers):
-    print(f"Skipping what is finished: {done} of {len(numbers)}.", flush=True)
+    narration.say(f"Skipping what is finished: {done} of {len(numbers)}.")
   failures = {}
   for number in numbers:
     if jobs[number].is_finished():  # An earlier job may have made it stale.
       continue
     job, title = jobs[number], f"Job {number} (of 0 to {len(jobs) - 1})"
-    with locked(job.path / _LOCK) as is_ours:
+    with locks.locked(job.path / _LOCK) as is_ours:
       if not is_ours:
-        print(f"{title} is under way in another process.", flush=True)
+        narration.say(f"{title} is under way in another process.")
       elif not job.is_finished():  # Another process may have done it since.
-        print(f"{title}: {job.path}", flush=True)
+        narration.say(f"{title}: {job.path}")
         try:
           job.work()
         except errors.RunError as error:
           failures[number] = str(error)
-          print(f"{title} failed: {error}", flush=True)
+          narration.say(f"{title} failed: {error}")
   return failures
 
 
 def raise_for(failures: dict[int, str]) -> None:
-  """Ends a command with an error if any of its jobs failed."""
+  """Ends a call with an error if any of its jobs failed."""
   if failures:
+    reasons = "above" if narration.is_on() else failures
     raise errors.RunError(
       f"These jobs failed: {', '.join(map(str, failures))}. The reasons are "
-      "above, and the same command tries them again."
+      f"{reasons}, and the same command tries them again."
     )
-
-
-@contextlib.contextmanager
-def locked(path: pathlib.Path, wait: bool = False) -> Iterator[bool]:
-  """Yields whether the lock was got. One whose holder has died is free."""
-  lock = filelock.FileLock(path, blocking=wait)
-  try:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(filelock.Timeout):
-      lock.acquire()
-  except OSError as error:
-    raise files.cannot_write(path.parent, error) from error
-  try:
-    yield lock.is_locked
-  finally:
-    lock.release()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 import dataclasses
-import json
 import pathlib
 from typing import Any
 
@@ -13,16 +12,16 @@ from opre.core import config
 from opre.core import errors
 from opre.core import fingerprints
 from opre.core import game as game_lib
+from opre.core import narration
 from opre.core import policy
 from opre.core import seeding
 from opre.experiments.evaluation import scoring
 from opre.experiments.training import run_inputs
 from opre.experiments.training import trainer
-from opre.runs import archives
-from opre.runs import files
 from opre.runs import folder as folder_lib
 from opre.runs import records
 from opre.runs import reuse
+from opre.runs import versioned
 
 _VERSION = 2
 
@@ -125,7 +124,7 @@ class ScoredRun:
 
   def work(self) -> None:
     if stale := self._kept()[1].stale:
-      print(f"Scoring again, since {stale}.", flush=True)
+      narration.say(f"Scoring again, since {stale}.")
     spec = self.game.spec
     members = [
       players.from_snapshot(f"member {index}", path, spec, agent=self.run.agent)
@@ -138,10 +137,8 @@ class ScoredRun:
       score = scoring.score(
         self.game, members, self.opponents, self.episodes, seed
       )
-    files.write_json(
-      self._file(),
-      {"format_version": _VERSION, "inputs": self._inputs(), "score": score},
-    )
+    stored = {"inputs": self._inputs(), "score": score}
+    versioned.write(self._file(), _VERSION, stored)
 
   def score(self) -> dict[str, Any] | None:
     """Returns what `evaluate` writes, or None if it is missing or stale."""
@@ -152,10 +149,10 @@ class ScoredRun:
     path = self._file()
     if not path.exists():
       return None, reuse.Verdict()
-    try:
-      stored = json.loads(path.read_bytes())
-      archives.check_version(path, stored["format_version"], _VERSION)
-      if stored["format_version"] > 1:
+    damaged = "is damaged. Delete it, and the job is scored again."
+    with versioned.reading(path, damaged):
+      stored = versioned.read(path, _VERSION, dict, damaged)
+      if "request" not in stored:  # Version 1 has that, and no inputs.
         return stored["score"], reuse.judge(stored["inputs"], self._inputs())
       asked = {o.name: o.info.get("fingerprint") for o in self.opponents}
       verdict = reuse.judge(
@@ -165,10 +162,6 @@ class ScoredRun:
         recorded = [str(self.path)] if reuse.read(self.path) else []
         verdict = reuse.judge(None, {}, recorded)
       return stored["score"], verdict
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-      raise errors.UserError(
-        f"{path} is damaged. Delete it, and the job is scored again."
-      ) from error
 
   def _file(self) -> pathlib.Path:
     return self.path / "scores" / f"{self.run.num_steps:012d}.json"

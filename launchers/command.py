@@ -1,10 +1,10 @@
 """What every command does around its own work."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 import io
 import os
 import sys
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from absl import flags
 
@@ -49,6 +49,8 @@ def run(
     sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
     _parse(values, name, arguments)
     main(values)
+  except errors.Stopped:
+    sys.exit(interruptions.STATUS)
   except KeyboardInterrupt:
     _end_interrupted()
   except Exception as error:
@@ -64,27 +66,6 @@ def run(
 def _end_interrupted() -> NoReturn:
   print(interruptions.MESSAGE, file=sys.stderr)
   sys.exit(interruptions.STATUS)
-
-
-def call(module: Any, arguments: Sequence[str]) -> None:
-  """Does the work of another command, which has `define_flags` and `main`."""
-  module.main(parsed(module, arguments))
-
-
-def parsed(module: Any, arguments: Sequence[str]) -> flags.FlagValues:
-  values = flags.FlagValues()
-  module.define_flags(values)
-  _parse(values, module.__name__.rpartition(".")[2], list(arguments))
-  return values
-
-
-def chosen(kind: str, typed: Sequence[str], known: Iterable[str]) -> list[str]:
-  """Returns those of `known` that a list flag names. `all` names them all."""
-  names = [name.strip().lower() for name in typed] or [""]
-  for name in names:
-    if name != "all" and name not in known:
-      raise errors.unknown(kind, name, ["all", *known])
-  return [name for name in known if name in names or "all" in names]
 
 
 def _message(error: Exception) -> str | None:

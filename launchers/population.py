@@ -3,41 +3,29 @@
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-import time
-
 from absl import flags
 
-from opre.experiments.training import run_flags
+import opre
 from opre.launchers import command
+from opre.launchers import run_flags
+
+_FLAGS: run_flags.Table = {
+  **run_flags.RUN,
+  "report": (
+    bool,
+    "Ends by writing report.html and episode.gif to the run folder. By default"
+    " every preset but smoke does.",
+  ),
+}
 
 
 def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values)
-  flags.DEFINE_bool(
-    "report",
-    None,
-    "Ends by writing report.html and episode.gif to the run folder. By default"
-    " every preset but smoke does.",
-    flag_values=values,
-  )
+  run_flags.define(values, _FLAGS)
 
 
 def main(values: flags.FlagValues) -> None:
-  started = time.monotonic()
-  run = run_flags.load(values)
-  logdir = run_flags.logdir(values, run)
-  run = run_flags.load(values, run_flags.begun([logdir]))
-  from opre.experiments.training import exhibits
-  from opre.experiments.training import summary
-  from opre.experiments.training import trainer
-  from opre.runs import folder as folder_lib
-
-  folder = folder_lib.Folder(logdir)
-  starts = folder.starts() if folder.exists() else 0
-  trainer.train(run, folder)
-  wanted = run.preset != "smoke" if values.report is None else values.report
-  made = exhibits.make(folder) if wanted and folder.starts() > starts else []
-  print(summary.text(folder, time.monotonic() - started, made))
+  arguments = {"report": None} | run_flags.arguments(values)
+  print(opre.train(**arguments, verbose=True))
 
 
 if __name__ == "__main__":

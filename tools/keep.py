@@ -85,7 +85,7 @@ def _write(path: pathlib.Path, made_by: Iterable[str], rows: Iterable) -> None:
 
 def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
   """Writes a table for each experiment that a `laptop` folder has finished."""
-  measured = measurements.collect(plan.Plan(root, "laptop", seed=100, flags=()))
+  measured = measurements.collect(plan.Plan(root, "laptop", seed=100))
   for name in {each.experiment for each in measured}:
     receipts = sorted(root.glob(f"*/{name}/**/job.json"))
     jobs = [json.loads(path.read_bytes()) for path in receipts]

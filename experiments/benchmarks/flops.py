@@ -7,10 +7,11 @@ weights' gradient, and once for the input's unless that is the observation.
 """
 
 from collections.abc import Iterator, Sequence
-import itertools
+import math
 from typing import NamedTuple
 
 from opre.core import architecture as architecture_lib
+from opre.networks import shapes
 
 
 class Layer(NamedTuple):
@@ -41,52 +42,34 @@ def per_step(architecture: architecture_lib.Architecture) -> dict[str, int]:
 
 def layers(architecture: architecture_lib.Architecture) -> Iterator[Layer]:
   """Yields the layers of OPRE or `baseline`, for a game without images."""
-  sizes, heads = architecture.sizes, architecture.heads
+  heads, acting = architecture.heads, shapes.acting(architecture)
   if heads.critic == "concatenated" or heads.prediction:
     raise ValueError("Only OPRE's heads and the baseline's are counted.")
-  shares = sum(
-    item.size for item in architecture.observed if architecture.has_shares(item)
-  )
-  yield from _mlp(architecture, architecture.torso_inputs, sizes.torso, True, 1)
-  yield Layer((sizes.torso[-1] + shares + sizes.lstm) * 4 * sizes.lstm, True)
-  num_actions = architecture.spec.num_actions
-  factorised = heads.critic == "factorised"
-  if heads.options:
-    yield Layer(sizes.lstm * sizes.options * sizes.option_units, True)
-    yield Layer(sizes.options * sizes.option_units * num_actions, True)
-  else:
-    yield Layer(sizes.lstm * num_actions, True)
-  if heads.options or factorised:
-    yield Layer(sizes.lstm * sizes.options, heads.options)  # p.
-  values = sizes.options if factorised else 1
-  yield Layer((sizes.lstm + shares) * values, False)
-  if factorised:
-    others = architecture.spec.num_players - 1
-    concealed = architecture.concealed
-    yield from _mlp(architecture, concealed, sizes.hindsight, False, others)
-    yield Layer(sizes.hindsight[-1] * sizes.options, False)  # q.
+  readers = {
+    "torso/linear_0/w": (architecture.torso_inputs, 1),
+    "hindsight/linear_0/w": (
+      architecture.concealed,
+      architecture.spec.num_players - 1,
+    ),
+  }
+  for name, shape in shapes.weights(architecture).items():
+    if name in readers:
+      yield from _first(architecture, *readers[name], shape[1], name in acting)
+    elif not name.endswith("/b") and not name.startswith("encoder"):
+      yield Layer(math.prod(shape), name in acting)
 
 
-def _mlp(
+def _first(
   architecture: architecture_lib.Architecture,
   items: Sequence[architecture_lib.Input],
-  sizes: Sequence[int],
-  acts: bool,
   players: int,
+  units: int,
+  acts: bool,
 ) -> Iterator[Layer]:
-  """Yields the encoders, which run for each player, and the MLP over them."""
-  channels = architecture.sizes.conv_channels
-  raw = convolved = 0
+  """Yields the encoders, which run for each player, and the layer over them."""
   for item in items:
     if item.kind == "image":
       raise ValueError("Convolutions over images are not counted.")
-    if item.is_grid and channels:
-      weights = architecture_lib.CONV_WIDTH * item.depth * channels
-      yield Layer(weights, acts, True, item.size * players)
-      convolved += item.size * channels
-    else:
-      raw += item.size * (item.depth or 1 + architecture.has_shares(item))
-  yield Layer(raw * sizes[0], acts, True)
-  yield Layer(convolved * sizes[0], acts)
-  for inputs, outputs in itertools.pairwise(sizes):
-    yield Layer(inputs * outputs, acts)
+    if conv := list(shapes.convolutions(architecture, item).values()):
+      yield Layer(math.prod(conv[0]), acts, True, item.size * players)
+    yield Layer(shapes.features(architecture, item) * units, acts, not conv)

@@ -15,11 +15,10 @@ import opre
 from opre import environments
 from opre.core import config
 from opre.core import errors
-from opre.core import presets
 from opre.experiments.benchmarks import meter as meter_lib
 from opre.experiments.benchmarks import peers
 from opre.experiments.benchmarks import processes
-from opre.experiments.training import run_flags
+from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
 
 # All learners together write about ten lines of metrics a second.
@@ -32,8 +31,8 @@ class UnavailableError(errors.RunError):
 
 def run_of(changes: Mapping[str, Any]) -> config.Run:
   """Returns the settings of `population --recipe=plain`, given these."""
-  preset = changes.get("preset", config.Run().preset)
-  return run_flags.changed(presets.start(preset, recipe="plain"), changes)
+  asked = run_settings.asked(None, changes, {"recipe": "plain"})
+  return run_settings.load(asked)
 
 
 @dataclasses.dataclass(frozen=True)

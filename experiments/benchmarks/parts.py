@@ -15,15 +15,25 @@ from typing import Any
 from opre import environments
 from opre.agents import table
 from opre.core import architecture
+from opre.core import commands
 from opre.experiments.benchmarks import flops
 from opre.experiments.benchmarks import launches
 from opre.experiments.benchmarks import meter as meter_lib
 from opre.experiments.benchmarks.workloads import task
-from opre.launchers import cli
 
 Samples = list[meter_lib.Figures]
 Jobs = Iterator[tuple[str, Callable[[], Samples]]]
 
+PARTS = {
+  "games": "ours beside dmlab2d",
+  "training": "baseline beside Sample Factory and RecurrentPPO",
+  "limit": "the paper preset beside the matrix-product limit",
+  "default": "the default run on one core and two, and its policy lag",
+  "members": "6 members against 1",
+  "memory": "14 members",
+  "scaling": "ten times the steps, games and episodes",
+  "start": "launch to first update, and --help",
+}
 NUM_GAMES = 1024
 # The seats that act at once in the training comparison, for every trainer.
 # With fewer, the peers lose time to their overhead on each call.
@@ -125,7 +135,7 @@ class Plan:
     """The default run's start after one that warms the caches, and `--help`."""
     yield "first launch", self._start
     jobs: dict[str, Callable[[], Samples]] = {"launch": self._start}
-    for name in cli.COMMANDS:
+    for name in commands.COMMANDS:
       jobs[f"help {name}"] = functools.partial(self._help, name)
     yield from self._interleaved(jobs)
 

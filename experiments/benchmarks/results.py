@@ -5,6 +5,8 @@ import dataclasses
 import statistics
 from typing import Any, NamedTuple
 
+from opre.io import columns
+
 _FORMAT_VERSION = 1
 
 
@@ -44,6 +46,15 @@ class Results:
   def get(self, job: str, figure: str) -> Summary | None:
     values = self.samples.get(job, {}).get(figure)
     return Summary.of(values) if values else None
+
+  def to_pandas(self) -> Any:
+    """Returns each figure of each job."""
+    rows = [
+      [job, name, *Summary.of(values)]
+      for job, figures in self.samples.items()
+      for name, values in figures.items()
+    ]
+    return columns.Table(["job", "figure", *Summary._fields], rows).to_pandas()
 
   def to_json(self) -> dict[str, Any]:
     return {

@@ -1,7 +1,7 @@
 """Which agents each of the paper's experiments trains, and how often."""
 
 from collections.abc import Iterator, Mapping
-import dataclasses
+import types
 from typing import Any, NamedTuple
 
 from opre.agents import table
@@ -21,9 +21,11 @@ MAIN = ("opre", "opre_mix_pg", "baseline", "baseline_cc")
 ABLATIONS = ("opre_q_grad", "pure_mix", "baseline_aux", "baseline_cc_fact")
 AS_IN_THE_PAPER = "opre_no_departures"
 
+_Changes = Mapping[str, Any]
+_NONE: _Changes = types.MappingProxyType({})
 
-@dataclasses.dataclass(frozen=True)
-class Scale:
+
+class Scale(NamedTuple):
   """The size of the experiments in one preset.
 
   Attributes:
@@ -34,10 +36,10 @@ class Scale:
     pair_episodes: For each pair of the tournament.
     option_episodes: For each option against each kind of opponent.
     rate: Steps per CPU-second, roughly, for estimates of time.
-    flags: For every command that trains.
-    holdout_flags: For `opre holdout`, after those.
+    settings: For every run.
+    holdout: The arguments of `opre.holdout`.
     exploiting: Each agent's changes to the preset's settings in `exploit`.
-    experiment_flags: For the runs of one experiment, after `flags`.
+    by_experiment: The settings of one experiment's runs, after `settings`.
   """
 
   populations: int
@@ -47,14 +49,10 @@ class Scale:
   pair_episodes: int
   option_episodes: int
   rate: float
-  flags: tuple[str, ...] = ()
-  holdout_flags: tuple[str, ...] = ()
-  exploiting: Mapping[str, Mapping[str, Any]] = dataclasses.field(
-    default_factory=dict
-  )
-  experiment_flags: Mapping[str, tuple[str, ...]] = dataclasses.field(
-    default_factory=dict
-  )
+  settings: _Changes = _NONE
+  holdout: _Changes = _NONE
+  exploiting: Mapping[str, _Changes] = _NONE
+  by_experiment: Mapping[str, _Changes] = _NONE
 
 
 # Chosen by training against `validation`.
@@ -81,8 +79,8 @@ SCALES = {
     pair_episodes=4,
     option_episodes=8,
     rate=400,  # Start-up takes most of the time.
-    flags=("--launch=inline", "--num_steps=1000", "--set=game.max_steps=20"),
-    holdout_flags=("--pure=1", "--free=0"),
+    settings={"launch": "inline", "num_steps": 1000, "game.max_steps": 20},
+    holdout={"pure": 1, "free": 0},
   ),
   "laptop": Scale(
     populations=5,
@@ -99,15 +97,14 @@ SCALES = {
 }
 
 # An episode of `arena` is long and has five players, so fewer fit a laptop.
-_ARENA = ("--set=acting.one_opponent=true", "--set=evaluation.episodes=96")
+_ARENA = {"acting.one_opponent": True, "evaluation.episodes": 96}
 _ON_ARENA = {
-  "laptop": dataclasses.replace(
-    SCALES["laptop"],
+  "laptop": SCALES["laptop"]._replace(
     episodes=1200,
     rate=35_000,
-    experiment_flags={
-      "exploit": ("--num_steps=20e6", *_ARENA),
-      "generalise": ("--num_steps=12e6", *_ARENA),
+    by_experiment={
+      "exploit": {"num_steps": 20_000_000, **_ARENA},
+      "generalise": {"num_steps": 12_000_000, **_ARENA},
     },
   )
 }

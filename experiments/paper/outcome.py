@@ -1,18 +1,21 @@
 """`results.json`, and the tables that `reproduce` ends with."""
 
 from collections.abc import Sequence
+import functools
 import statistics
+from typing import Any
 
 from opre.analysis import intervals
+from opre.core import labels
 from opre.core import settings
-from opre.experiments.paper import claims
+from opre.experiments.paper import claims as claims_lib
 from opre.experiments.paper import design
-from opre.experiments.paper import measurements
+from opre.experiments.paper import measurements as measurements_lib
 from opre.experiments.paper import plan as plan_lib
 from opre.io import columns
 from opre.runs import destinations
-from opre.runs import files
 from opre.runs import reuse
+from opre.runs import versioned
 
 FILE = "results.json"
 _VERSION = 1
@@ -24,38 +27,62 @@ def check_output(plan: plan_lib.Plan) -> None:
   destinations.check(plan.root / FILE, kind)
 
 
-def save(plan: plan_lib.Plan) -> str:
-  """Writes all that the folder's finished jobs show, and returns it as text."""
-  measured = measurements.collect(plan)
-  findings = list(claims.judge(measured))
-  jobs = plan.jobs(list(design.EXPERIMENTS), design.GAMES)
-  labels = {
-    game: plan.label(game) for game in sorted({m.game for m in measured})
-  }
-  files.write_json(
-    plan.root / FILE,
-    {
-      "format_version": _VERSION,
-      "preset": plan.preset,
-      "labels": {game: settings.to_json(labels[game]) for game in labels},
-      "claims": [finding._asdict() for finding in findings],
+class Outcome:
+  """All that a folder's finished jobs show. It is read when first needed.
+
+  Attributes:
+    path: The folder.
+  """
+
+  def __init__(self, plan: plan_lib.Plan):
+    self._plan, self.path = plan, plan.root
+
+  @functools.cached_property
+  def measurements(self) -> list[measurements_lib.Measurement]:
+    """Each quantity of each agent, with a value for each run."""
+    return measurements_lib.collect(self._plan)
+
+  @property
+  def claims(self) -> list[claims_lib.Finding]:
+    """The verdict on each of the paper's claims."""
+    return list(claims_lib.judge(self.measurements))
+
+  def to_pandas(self) -> Any:
+    """Returns the measurements."""
+    header = measurements_lib.Measurement._fields
+    return columns.Table(header, self.measurements).to_pandas()
+
+  def save(self) -> None:
+    jobs = self._plan.jobs(list(design.EXPERIMENTS), design.GAMES)
+    stored = {
+      "preset": self._plan.preset,
+      "labels": {k: settings.to_json(v) for k, v in self._labels().items()},
+      "claims": [finding._asdict() for finding in self.claims],
       "measurements": [
         each._asdict() | {"ci95": intervals.student(each.values)}
-        for each in measured
+        for each in self.measurements
       ],
       "jobs": {job.name: job.receipt() for job in jobs if job.is_finished()},
-    },
-  )
-  lines = [*(label.text() for label in labels.values()), _figures(measured)]
-  if any(each.unchecked for each in measured):
-    lines.append(
-      "Unchecked: those figures, and the verdicts on them, are from jobs that "
-      f"were {reuse.UNCHECKED}."
-    )
-  return "\n".join([*lines, "", columns.text(claims.Finding._fields, findings)])
+    }
+    versioned.write(self.path / FILE, _VERSION, stored)
+
+  def __str__(self) -> str:
+    lines = [label.text() for label in self._labels().values()]
+    lines.append(_figures(self.measurements))
+    if any(each.unchecked for each in self.measurements):
+      lines.append(
+        "Unchecked: those figures, and the verdicts on them, are from jobs "
+        f"that were {reuse.UNCHECKED}."
+      )
+    verdicts = columns.text(claims_lib.Finding._fields, self.claims)
+    return "\n".join([*lines, "", verdicts])
+
+  def _labels(self) -> dict[str, labels.Label]:
+    games = sorted({each.game for each in self.measurements})
+    return {game: self._plan.label(game) for game in games}
 
 
-def _figures(measured: Sequence[measurements.Measurement]) -> str:
+def _figures(measured: Sequence[measurements_lib.Measurement]) -> str:
   rows = [
     [
       *each[:4],

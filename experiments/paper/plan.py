@@ -3,24 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 import dataclasses
 import functools
-import json
 import math
 import pathlib
+from typing import Any
 
 from opre.agents import players
 from opre.agents import shipped
 from opre.core import config
 from opre.core import errors
 from opre.core import fingerprints
-from opre.core import game as game_lib
 from opre.core import labels
+from opre.core import narration
+from opre.experiments import holdout
 from opre.experiments.paper import design
 from opre.experiments.paper import recipes
 from opre.experiments.training import checks
-from opre.experiments.training import run_flags
 from opre.experiments.training import run_inputs
-from opre.launchers import game_flags
-from opre.launchers import holdout
+from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
 
 SCORE = "score.json"
@@ -37,13 +36,13 @@ class Plan:
     root: Where they keep their results.
     preset: A key of `design.SCALES`.
     seed: Of each agent's first run. Its other runs count up from it.
-    flags: The user's, for every command that trains.
+    settings: The user's, for every run.
   """
 
   root: pathlib.Path
   preset: str
   seed: int
-  flags: Sequence[str]
+  settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
   def jobs(
     self, experiments: Sequence[str], games: Sequence[str]
@@ -58,11 +57,8 @@ class Plan:
 
   def check(self, jobs: Sequence[recipes.Recipe]) -> None:
     """Refuses bad settings, and folders that hold other runs."""
-    if folder_lib.Folder(self.root).exists():
-      raise errors.UserError(
-        f"{self.root} holds a run. Choose another --logdir."
-      )
-    say = functools.cache(print)  # Each note once, not once a job.
+    folder_lib.check_no_run(self.root)
+    say = functools.cache(narration.say)  # Each note once, not once a job.
     others = self.jobs(list(design.EXPERIMENTS), design.GAMES)
     names = {job.name for job in jobs}
     # Those that are finished count in the results, whether asked for or not.
@@ -71,15 +67,11 @@ class Plan:
         self._check(job, say)
 
   def _check(self, job: recipes.Recipe, say: Callable[[str], None]) -> None:
-    first = job.commands[0]
-    if first[0] == "population":
-      run, folder = _run(first), folder_lib.Folder(job.path)
-    elif first[0] == "holdout":
-      run = holdout.settings(recipes.parse(first))
-      folder = folder_lib.Folder(job.path / "run")
-    else:
+    first = job.calls[0]
+    if "logdir" not in first.arguments:  # It trains nothing.
       return
-    run, game = checks.prepare(run, say)
+    folder = folder_lib.Folder(self.root / first.arguments["logdir"])
+    run, game = checks.prepare(run_of(first), say)
     folder.check(run)
     if not (steps := run_inputs.steps_trained(folder)):
       return
@@ -95,7 +87,7 @@ class Plan:
 
   def label(self, game: str) -> labels.Label:
     """Returns the conditions of every score on `game`."""
-    spec = _spec(tuple(self._game_flags(game)))
+    spec = recipes.game(game, self._rules(game)).spec
     return labels.make(spec, opponents=players.load(_PURE, spec))
 
   def training(self, arm: design.Arm) -> list[recipes.Recipe]:
@@ -104,64 +96,44 @@ class Plan:
     jobs = []
     for seed in range(self.seed, self.seed + arm.folders):
       name = f"{arm.game}/{arm.experiment}/{arm.name}/seed_{seed}"
-      train = [
-        "population",
-        recipes.PLAIN,
-        "--noreport",
-        *self._training_flags(arm.experiment, arm.game, seed, name),
-        *(f"--set={k}={_typed(v)}" for k, v in changes.items()),
-      ]
-      run = _run(train)
-      score = [
+      own = {"recipe": "plain", "report": False, "seed": seed, "logdir": name}
+      train = self._train("population", arm.experiment, arm.game, own, changes)
+      score = self._play(
         "evaluate",
-        *self._game_flags(arm.game),
-        f"--player={name}",
-        "--opponents=pure",
-        f"--episodes={self._scale(arm.game).episodes}",
-        f"--seed={seed}",
-        f"--output={name}/{SCORE}",
-      ]
-      seconds, given = self._seconds(run), self._given(arm.game)
-      jobs.append(
-        recipes.Recipe(self.root, name, [train, score], seconds, (), given)
+        arm.game,
+        player=name,
+        opponents="pure",
+        episodes=self._scale(arm.game).episodes,
+        seed=seed,
+        output=f"{name}/{SCORE}",
       )
+      jobs.append(self._job(name, [train, score], self._seconds(train)))
     return jobs
 
   def tournament(self) -> recipes.Recipe:
     needs = [job for agent in design.MAIN for job in self._self_play(agent)]
     name, episodes = "rws/tournament", self._scale("rws").pair_episodes
-    command = [
-      "tournament",
-      *self._game_flags("rws"),
-      f"--players={','.join(job.name for job in needs)},holdout",
-      f"--episodes={episodes}",
-      f"--seed={self.seed}",
-      f"--output={name}",
-    ]
-    size = 14 + len(needs) * _run(needs[0].commands[0]).population_size
-    seconds = math.comb(size, 2) * episodes / _GAMES_PER_CPU_SECOND
-    return recipes.Recipe(
-      self.root, name, [command], seconds, needs, self._given("rws")
+    names = f"{','.join(job.name for job in needs)},holdout"
+    call = self._play(
+      "tournament", players=names, episodes=episodes, output=name
     )
+    size = 14 + len(needs) * run_of(needs[0].calls[0]).population_size
+    seconds = math.comb(size, 2) * episodes / _GAMES_PER_CPU_SECOND
+    return self._job(name, [call], seconds, needs)
 
   def options(self) -> recipes.Recipe:
     """Analyses OPRE's first population, so that no choice flatters it."""
     first, name = self._self_play("opre")[0], "rws/options"
-    run, episodes = _run(first.commands[0]), self._scale("rws").option_episodes
-    command = [
+    run, episodes = run_of(first.calls[0]), self._scale("rws").option_episodes
+    call = self._play(
       "analyse",
-      *self._game_flags("rws"),
-      f"--player={first.name}",
-      "--opponents=pure",
-      f"--episodes={episodes}",
-      f"--seed={self.seed}",
-      f"--output={name}",
-    ]
-    games = run.population_size * (run.network.options + 1) * 3 * episodes
-    seconds = games / _GAMES_PER_CPU_SECOND
-    return recipes.Recipe(
-      self.root, name, [command], seconds, [first], self._given("rws")
+      player=first.name,
+      opponents="pure",
+      episodes=episodes,
+      output=name,
     )
+    games = run.population_size * (run.network.options + 1) * 3 * episodes
+    return self._job(name, [call], games / _GAMES_PER_CPU_SECOND, [first])
 
   def _scale(self, game: str) -> design.Scale:
     return design.scale_of(self.preset, game)
@@ -180,55 +152,55 @@ class Plan:
 
   def _holdout(self, game: str) -> recipes.Recipe:
     name, seed = f"{game}/holdout", _HOLDOUT_SEED_OFFSET + self.seed
-    train = [
-      "holdout",
-      *self._training_flags("holdout", game, seed, f"{name}/run"),
-      *self._scale(game).holdout_flags,
-      "--name=fresh",
-      f"--output={name}/players",
-    ]
-    play = [
+    own = {"seed": seed, "logdir": f"{name}/run", **self._scale(game).holdout}
+    own |= {"name": "fresh", "output": f"{name}/players"}
+    train = self._train("holdout", "holdout", game, own, {})
+    play = self._play(
       "tournament",
-      *self._game_flags(game),
-      f"--players={name}/players",
-      f"--episodes={min(200, self._scale(game).pair_episodes)}",
-      f"--seed={seed}",
-      f"--output={name}/tournament",
-    ]
-    seconds = self._seconds(holdout.settings(recipes.parse(train)))
-    return recipes.Recipe(
-      self.root, name, [train, play], seconds, (), self._given(game)
+      game,
+      players=own["output"],
+      episodes=min(200, self._scale(game).pair_episodes),
+      seed=seed,
+      output=f"{name}/tournament",
     )
+    return self._job(name, [train, play], self._seconds(train))
 
-  def _training_flags(
-    self, experiment: str, game: str, seed: int, logdir: str
-  ) -> list[str]:
+  def _train(
+    self,
+    command: str,
+    experiment: str,
+    game: str,
+    arguments: dict[str, Any],
+    changes: dict[str, Any],
+  ) -> recipes.Call:
     scale = self._scale(game)
-    return [
-      f"--preset={self.preset}",
-      f"--game={game}",
-      f"--seed={seed}",
-      f"--logdir={logdir}",
-      *scale.flags,
-      *scale.experiment_flags.get(experiment, ()),
-      *self.flags,
-    ]
+    settings = {**scale.settings, **scale.by_experiment.get(experiment, {})}
+    arguments = {"preset": self.preset, "game": game, **arguments}
+    return recipes.Call(command, arguments, settings | self.settings | changes)
 
-  def _game_flags(self, game: str) -> list[str]:
-    flags = (*self._scale(game).flags, *self.flags)
-    return [f"--game={game}", *(f for f in flags if f[:11] == "--set=game.")]
+  def _play(self, command: str, game: str = "rws", **own: Any) -> recipes.Call:
+    arguments = {"game": game, "seed": self.seed, **own}
+    return recipes.Call(command, arguments, self._rules(game))
 
-  def _given(self, game: str) -> fingerprints.Inputs:
-    spec = _spec(tuple(self._game_flags(game)))
-    return fingerprints.of_game(spec) | {"the shipped holdout": _shipped(game)}
+  def _rules(self, game: str) -> dict[str, Any]:
+    settings = {**self._scale(game).settings, **self.settings}
+    return {k: v for k, v in settings.items() if k.startswith("game.")}
 
-  def _seconds(self, run: config.Run) -> float:
+  def _job(
+    self,
+    name: str,
+    calls: Sequence[recipes.Call],
+    seconds: float,
+    needs: Sequence[recipes.Recipe] = (),
+  ) -> recipes.Recipe:
+    game = calls[0].arguments["game"]
+    given = fingerprints.of_game(recipes.game(game, self._rules(game)).spec)
+    given["the shipped holdout"] = _shipped(game)
+    return recipes.Recipe(self.root, name, calls, seconds, needs, given)
+
+  def _seconds(self, call: recipes.Call) -> float:
+    run = run_of(call)
     return run.population_size * run.num_steps / self._scale(run.game).rate
-
-
-@functools.cache
-def _spec(flags: tuple[str, ...]) -> game_lib.GameSpec:
-  return game_flags.load(recipes.parse(["evaluate", *flags])).spec
 
 
 @functools.cache
@@ -237,9 +209,10 @@ def _shipped(game: str) -> str:
   return fingerprints.of_files(paths[n] for n in shipped.sets(game)["holdout"])
 
 
-def _run(command: recipes.Command) -> config.Run:
-  return run_flags.load(recipes.parse(command))
-
-
-def _typed(value: object) -> str:
-  return value if isinstance(value, str) else json.dumps(value)
+def run_of(call: recipes.Call) -> config.Run:
+  """Returns the settings with which a call trains."""
+  shaping = ("preset", "game", "recipe", "seed", "pure", "free")
+  named = {k: v for k, v in call.arguments.items() if k in shaping}
+  if call.command == "holdout":
+    return holdout.run_of(settings=call.settings, **named)
+  return run_settings.load(run_settings.asked(None, named, call.settings))

@@ -1,46 +1,78 @@
-"""A job that is a few `opre` commands, and the receipt that it leaves."""
+"""A job that is a few calls of the library, and the receipt that it leaves."""
 
 from collections.abc import Sequence
 import contextlib
 import dataclasses
-import importlib
-from importlib import metadata
-import json
 import pathlib
-import re
-import shlex
 import subprocess
-from typing import Any
+from typing import Any, NamedTuple
 
-from absl import flags
-
+import opre
+from opre import environments
+from opre.core import cpu_count
 from opre.core import errors
 from opre.core import fingerprints
-from opre.launchers import command as command_lib
-from opre.runs import archives
-from opre.runs import files
+from opre.core import game as game_lib
+from opre.core import narration
+from opre.experiments import command_lines
 from opre.runs import folder as folder_lib
 from opre.runs import reuse
+from opre.runs import versioned
 
 _RECEIPT = "job.json"
 _VERSION = 2
 # A job's figures, which other commands could replace with their own.
 _FIGURES = ("score.json", "payoffs.csv", "options.csv")
-# The paper's experiments train without discovery. A receipt of version 1 does
-# not say so, because there was no other recipe.
-PLAIN = "--recipe=plain"
+# A resume is free to change where a job runs.
+_FREE = ("launch", "num_actors", "report")
 
-Command = Sequence[str]  # As typed after `opre`.
+
+class Call(NamedTuple):
+  """One call of the library. As text, it is the command that does the same.
+
+  Attributes:
+    command: The name of that command.
+    arguments: Its flags.
+    settings: Its `--set`.
+  """
+
+  command: str
+  arguments: dict[str, Any]
+  settings: dict[str, Any]
+
+  def __str__(self) -> str:
+    return command_lines.write(*self)
+
+  def make(self) -> None:
+    arguments = dict(self.arguments)
+    if self.command != "evaluate":
+      arguments["verbose"] = narration.is_on()
+    if self.command in ("population", "holdout"):
+      arguments["settings"] = self.settings
+    else:
+      arguments["game"] = game(arguments["game"], self.settings)
+    if self.command == "tournament":
+      arguments["workers"] = cpu_count.available()
+    name = "train" if self.command == "population" else self.command
+    result = getattr(opre, name)(**arguments)
+    for each in result if isinstance(result, list) else [result]:
+      narration.say(each)
+
+
+def game(name: str, settings: dict[str, Any]) -> game_lib.Game:
+  """Returns a game with the rules in `settings`, which are all `game.NAME`."""
+  rules = {key.removeprefix("game."): value for key, value in settings.items()}
+  return environments.make(name, **rules)
 
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-  """A `jobs.Job`. Each of its commands resumes, and so it does too.
+  """A `jobs.Job`. Each of its calls resumes, and so it does too.
 
   Attributes:
-    root: The folder that the commands run in.
+    root: The folder that the calls are made in.
     name: The job's own folder, inside that.
-    commands: In order.
+    calls: In order.
     cpu_seconds: An estimate of the whole job.
     needs: The jobs whose results it reads.
     given: The inputs of its game, and of the shipped players that it meets.
@@ -48,7 +80,7 @@ class Recipe:
 
   root: pathlib.Path
   name: str
-  commands: Sequence[Command]
+  calls: Sequence[Call]
   cpu_seconds: float
   needs: Sequence["Recipe"] = ()
   given: fingerprints.Inputs = dataclasses.field(default_factory=dict)
@@ -65,21 +97,16 @@ class Recipe:
       if not job.is_finished():
         raise errors.RunError(f"{job.name} has to finish first.")
     if stale := self._kept()[1].stale:
-      print(f"Doing it again, since {stale}.", flush=True)
-    made_by = {"version": metadata.version("opre"), "commit": _commit()}
+      narration.say(f"Doing it again, since {stale}.")
+    made_by = {"version": opre.__version__, "commit": _commit()}
     with contextlib.chdir(self.root):
-      for command in self.commands:
-        print(f"$ {line(command)}", flush=True)
-        if command[0] == "evaluate":  # The score of a finished job is guarded.
+      for call in self.calls:
+        narration.say(f"$ {call}")
+        if call.command == "evaluate":  # A finished job's score is guarded.
           (self.path / _RECEIPT).unlink(missing_ok=True)
-        call(command)
-    receipt = {
-      "format_version": _VERSION,
-      **self._request(),
-      **made_by,
-      "fingerprints": self._fingerprints(),
-    }
-    files.write_json(self.path / _RECEIPT, receipt)
+        call.make()
+    receipt = self._request() | made_by | {"fingerprints": self._fingerprints()}
+    versioned.write(self.path / _RECEIPT, _VERSION, receipt)
 
   def receipt(self) -> dict[str, Any] | None:
     """Returns how the job was done, or None unless that still stands."""
@@ -102,23 +129,16 @@ class Recipe:
     for job in self.needs:
       if not job.is_finished():
         return None, reuse.Verdict(f"{job.name} has to be done again")
-    try:
-      stored = json.loads(path.read_bytes())
-      archives.check_version(path, stored.pop("format_version"), _VERSION)
-      for name in ("commands", "inputs"):
-        stored[name] = [_with_recipe(text) for text in stored[name]]
-      if any(stored[k] != v for k, v in self._request().items()):
-        return stored, reuse.Verdict("its commands changed")
+    damaged = "is damaged. Delete it: the job's training is kept."
+    with versioned.reading(path, damaged):
+      stored = versioned.read(path, _VERSION, dict, damaged)
+      for name, lines in self._request().items():
+        if list(map(_meaning, stored[name])) != list(map(_meaning, lines)):
+          return stored, reuse.Verdict("its commands changed")
       recorded = (j.name for j in (self, *self.needs) if reuse.read(j.path))
       kept = stored.get("fingerprints")
       now = self._fingerprints() if kept else {}
       return stored, reuse.judge(kept, now, recorded)
-    except errors.UserError:
-      raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-      raise errors.UserError(
-        f"{path} is damaged. Delete it: the job's training is kept."
-      ) from error
 
   def _fingerprints(self) -> fingerprints.Inputs:
     found = dict(self.given)
@@ -137,36 +157,15 @@ class Recipe:
     return found
 
   def _request(self) -> dict[str, Any]:
-    return {
-      "commands": _lines(self.commands),
-      "inputs": [text for job in self.needs for text in _lines(job.commands)],
-    }
+    inputs = [str(call) for job in self.needs for call in job.calls]
+    return {"commands": list(map(str, self.calls)), "inputs": inputs}
 
 
-def line(command: Command) -> str:
-  return shlex.join(["opre", *command])
-
-
-def call(command: Command) -> None:
-  command_lib.call(_module(command), command[1:])
-
-
-def parse(command: Command) -> flags.FlagValues:
-  return command_lib.parsed(_module(command), command[1:])
-
-
-def _module(command: Command) -> Any:
-  return importlib.import_module(f"opre.launchers.{command[0]}")
-
-
-def _lines(commands: Sequence[Command]) -> list[str]:
-  """Leaves out where a job ran, which a resume is free to change."""
-  free = ("--launch=", "--num_actors=", "--noreport")
-  return [line([a for a in c if not a.startswith(free)]) for c in commands]
-
-
-def _with_recipe(text: str) -> str:
-  return re.sub("^opre population(?! --recipe=)", rf"\g<0> {PLAIN}", text)
+def _meaning(line: str) -> tuple[str, dict[str, Any]]:
+  command, given = command_lines.read(line)
+  if command == "population":  # There was no other recipe at version 1.
+    given.setdefault("recipe", "plain")
+  return command, {k: v for k, v in given.items() if k not in _FREE}
 
 
 def _commit() -> str | None:

@@ -18,13 +18,14 @@ from opre.core import errors
 from opre.core import fingerprints
 from opre.core import game as game_lib
 from opre.core import labels
+from opre.core import narration
 from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
 from opre.experiments import scored_runs
+from opre.experiments.evaluation import tournament_run
 from opre.experiments.psro import exploitability
 from opre.experiments.psro import history as history_lib
-from opre.experiments.psro import meta_game
 from opre.runs import folder as folder_lib
 from opre.runs import reuse
 
@@ -86,15 +87,25 @@ class Psro:
       self.history = history_lib.History(start=start)
       history_lib.save(folder, self.history)
 
-  def reopen_last(self) -> None:
-    """Lets the last response train on, if `num_steps` has risen past it.
+  def grow(self, iterations: int) -> None:
+    """Adds responses until there are so many.
 
-    Once another has begun to answer it, a response stays as it is.
+    The last trains on if `num_steps` has risen past it. Once another has begun
+    to answer it, a response stays as it is.
     """
-    done = self.history.iterations
+    if done := self.history.iterations:
+      narration.say(f"Resuming after iteration {len(done)}.")
     is_answered = self._run_folder(len(done) + 1).exists()
-    if done and done[-1].steps < self._run.num_steps and not is_answered:
+    is_last = len(done) == iterations and not is_answered
+    if is_last and done[-1].steps < self._run.num_steps:
       self.history = dataclasses.replace(self.history, iterations=done[:-1])
+    for number in range(len(self.history.iterations) + 1, iterations + 1):
+      mixture = self.mixture()
+      against = history_lib.mixture_text(mixture)
+      narration.say(f"Iteration {number} of {iterations}: {against}")
+      self.respond(mixture)
+      if number < iterations:
+        narration.say(f"\n{self.text()}\n")
 
   def text(self) -> str:
     """Returns the table of responses, under its label."""
@@ -109,7 +120,7 @@ class Psro:
 
   def solve(self) -> results.Results:
     """Brings the meta-game up to date with the population."""
-    return meta_game.solve(
+    return tournament_run.solve(
       self._game,
       self.population(),
       self.history.start.pair_episodes,
@@ -117,6 +128,7 @@ class Psro:
       # Other processes could not find such a response by its short name.
       1 if self._has_own_network else cpu_count.available(),
       self._folder / TOURNAMENT,
+      quiet=True,
     )
 
   def mixture(self) -> dict[str, float]:
@@ -144,12 +156,13 @@ class Psro:
     folder.check(run)
     paths = scored_runs.train(run, self._game.spec, folder)
     by_name = {player.name: player for player in self.population()}
+    opponents = [by_name[name] for name in mixture]
 
     def score(path: pathlib.Path, use: str) -> history_lib.Estimate:
       return exploitability.estimate(
         self._game,
         self._load(folder.path.name, path),
-        [by_name[name] for name in mixture],
+        opponents,
         list(mixture.values()),
         self.history.start.episodes,
         self._seed(use, number),
@@ -159,7 +172,6 @@ class Psro:
     if len(paths) > 1:  # The episodes that choose it would flatter it.
       best = max(paths, key=lambda path: score(path, "choice").exploitability)
     response = self._load(folder.path.name, best)
-    opponents = [by_name[name] for name in mixture]
     iteration = history_lib.Iteration(
       response=folder.path.name,
       snapshot=best.relative_to(self._folder).as_posix(),

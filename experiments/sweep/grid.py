@@ -8,11 +8,14 @@ import json
 import math
 import os
 import re
-import tomllib
 from typing import Any
 
+import numpy as np
+
 from opre.core import errors
+from opre.core import layers
 from opre.core import values as values_lib
+from opre.experiments.training import naming
 
 MAX_JOBS = 1000
 
@@ -21,7 +24,6 @@ CASES = "cases"
 
 _ASSIGNMENT = re.compile(r"\s*([\w.]+)\s*=(.*)", re.DOTALL)
 _MAX_FOLDER_NAME = 100
-_MAX_FILE_BYTES = 1_000_000
 
 Axes = dict[str, list[Any]]
 
@@ -59,26 +61,24 @@ def show(value: Any) -> str:
   return json.dumps(value, separators=(",", ":"), default=str)
 
 
-def axes(items: Sequence[str]) -> Axes:
-  """Reads `--grid` flags, each of them `name=[values]` or a TOML file."""
+def axes(grid: Mapping[str, Any] | Sequence[str] | layers.Path) -> Axes:
+  """Reads a mapping, or items that are each `name=[values]` or a TOML file."""
   found: Axes = {}
+  items = [grid] if isinstance(grid, Mapping | str | os.PathLike) else grid
   for item in items:
-    assignment = _ASSIGNMENT.fullmatch(item)
-    if assignment and not item.lower().endswith(".toml"):
-      given = {assignment[1]: _list(assignment[2])}
-    else:
-      given = dict(_dotted(_file(item)))
-    for name, values in given.items():
+    for name, values in _dotted(_table(item)):
       if name in found:
         raise errors.UserError(f"--grid has {name} twice. Give it one list.")
-      found[name] = values if isinstance(values, list) else [values]
+      is_list = isinstance(values, list | tuple | range | np.ndarray)
+      found[name] = list(values) if is_list else [values]
       if not found[name]:
         raise errors.UserError(f"--grid has no values for {name}.")
   return found
 
 
-def seeds(text: str, first: int) -> Sequence[int]:
+def seeds(given: int | Sequence[int] | str, first: int) -> Sequence[int]:
   """Reads `--seeds`: a count from `first` upwards, or a list."""
+  text = str(given if np.isscalar(given) else np.asarray(given).tolist())
   count = values_lib.parse(text)
   if type(count) is int and 1 <= count <= MAX_JOBS:
     return range(first, first + count)
@@ -115,29 +115,28 @@ def points(grid: Axes, num_seeds: int) -> list[Point]:
   return found
 
 
-def _file(name: str) -> dict[str, Any]:
+def _table(item: Mapping[str, Any] | layers.Path) -> Mapping[str, Any]:
+  if isinstance(item, Mapping):
+    return item
+  assignment = _ASSIGNMENT.fullmatch(text := os.fspath(item))
+  if assignment and not text.lower().endswith(".toml"):
+    return {assignment[1]: _list(assignment[2])}
   try:
-    with open(os.path.expanduser(name), "rb") as file:
-      content = file.read(_MAX_FILE_BYTES + 1)
-    if len(content) > _MAX_FILE_BYTES:
-      raise ValueError("it is past the 1 MB limit")
-    return tomllib.loads(content.decode("utf-8-sig"))
-  except (OSError, ValueError, RecursionError) as error:
-    raise errors.UserError(
-      f"Cannot read {name!r:.100}: {getattr(error, 'strerror', error)}. --grid "
-      "takes name=[values], or a TOML file in UTF-8."
-    ) from None
+    return layers.read(text or ".")
+  except errors.UserError as error:
+    hint = "--grid takes name=[values], or a TOML file in UTF-8."
+    raise errors.UserError(f"{error} {hint}") from None
 
 
 def _changes(name: str, value: Any) -> list[tuple[str, Any]]:
   if name != CASES:
-    return list(_dotted({name: value}))
+    return list(_dotted(naming.named({name: value})))
   if not isinstance(value, Mapping):
     raise errors.UserError(
       f'Each of {CASES} is a table, such as {{agent="opre", loss.kl_p=0.1}}, '
       f"not {value!r:.60}."
     )
-  return list(_dotted(value))
+  return list(_dotted(naming.named(value)))
 
 
 def _dotted(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -163,7 +162,9 @@ def _list(text: str) -> list[Any]:
 
 def _plain(value: Any) -> Any:
   """Makes 5e6 and 5000000 one value, so that they share a folder."""
-  if isinstance(value, list):
+  if isinstance(value, np.generic):
+    return _plain(value.item())
+  if isinstance(value, list | tuple):
     return [_plain(item) for item in value]
   is_whole = isinstance(value, float) and value.is_integer()
   return int(value) if is_whole and abs(value) < 2**53 else value

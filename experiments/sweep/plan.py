@@ -1,21 +1,23 @@
 """Turns a grid into jobs, all of them checked before any starts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 import dataclasses
 import functools
 import pathlib
-from typing import Any
 
 from opre.agents import players
 from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
+from opre.core import layers
+from opre.core import narration
 from opre.core import policy
+from opre.core import settings
 from opre.experiments import scored_runs
 from opre.experiments.sweep import grid
 from opre.experiments.training import checks
-from opre.experiments.training import run_flags
 from opre.experiments.training import run_inputs
+from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
 
 
@@ -41,7 +43,7 @@ class Plan:
 
 
 def make(
-  load: Callable[[Mapping[str, Any]], config.Run],
+  asked: layers.Layers,
   points: Sequence[grid.Point],
   seeds: Sequence[int],
   episodes: int,
@@ -50,20 +52,22 @@ def make(
   """Checks the settings and folder of every job, and writes nothing.
 
   Args:
-    load: Returns the settings with a point's changes.
+    asked: The settings, which each point changes as `--set` would.
     points: The grid.
     seeds: Each point is trained with each.
     episodes: How many score each run.
     logdir: The sweep's folder.
   """
-  if folder_lib.Folder(logdir).exists():
-    raise errors.UserError(f"{logdir} holds a run. Choose another --logdir.")
-  say = functools.cache(print)  # Each note once, not once a point.
+  folder_lib.check_no_run(logdir)
+  begun = run_settings.begun(logdir.glob("**/seed_*"))
+  say = functools.cache(narration.say)  # Each note once, not once a point.
   opponents: dict[str, list[policy.Player]] = {}  # Loaded once for each game.
   firsts = []
   for point in points:
     try:
-      run, game = checks.prepare(load(point.changes), say)
+      given = run_settings.asked(None, asked.given, point.changes).given
+      run = run_settings.load(asked._replace(given=given), begun)
+      run, game = checks.prepare(run, say)
       match = repr((run.game, run.rules, run.evaluation.opponents))
       if match not in opponents:
         opponents[match] = _opponents(run, game.spec)
@@ -81,7 +85,7 @@ def make(
   jobs = [
     dataclasses.replace(
       first,
-      run=run_flags.changed(first.run, {"seed": seed}),
+      run=settings.updated(first.run, {"seed": seed}),
       path=first.path / f"seed_{seed}",
     )
     for seed in seeds
@@ -89,7 +93,7 @@ def make(
   ]
   for job in jobs:
     job.check()
-  return Plan(load({}), points, seeds, jobs)
+  return Plan(run_settings.load(asked, begun), points, seeds, jobs)
 
 
 def _opponents(run: config.Run, spec: game_lib.GameSpec) -> list[policy.Player]:

@@ -9,14 +9,15 @@ from typing import Any
 from opre.analysis import intervals
 from opre.core import labels
 from opre.core import settings
-from opre.experiments import jobs
 from opre.experiments.sweep import grid
 from opre.experiments.sweep import plan as plan_lib
 from opre.io import columns
 from opre.io import spreadsheets
 from opre.runs import destinations
 from opre.runs import files
+from opre.runs import locks
 from opre.runs import reuse
+from opre.runs import versioned
 
 JSON, CSV = "sweep.json", "sweep.csv"
 
@@ -53,6 +54,29 @@ class Row:
   steps: int | None
   label: labels.Label
   unchecked: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Ranking:
+  """What a sweep has found.
+
+  Attributes:
+    path: Its folder.
+    rows: The finished points, best first, and then the others.
+    plan: Its jobs.
+  """
+
+  path: pathlib.Path
+  rows: list[Row]
+  plan: plan_lib.Plan = dataclasses.field(repr=False)
+
+  def __str__(self) -> str:
+    return _text(self.plan, self.rows)
+
+  def to_pandas(self) -> Any:
+    """Returns the table of `sweep.csv`."""
+    header, *lines = _cells(self.plan, self.rows)
+    return columns.Table(header, lines).to_pandas()
 
 
 def rows(plan: plan_lib.Plan) -> list[Row]:
@@ -98,24 +122,23 @@ def check_output(logdir: pathlib.Path) -> None:
   destinations.check(logdir / JSON, kind, beside=[CSV])
 
 
-def save(plan: plan_lib.Plan, logdir: pathlib.Path) -> list[Row]:
+def save(plan: plan_lib.Plan, logdir: pathlib.Path) -> Ranking:
   """Ranks under a lock, so the last process to write has seen every score."""
-  with jobs.locked(logdir / ".sweep.lock", wait=True):
+  with locks.locked(logdir / ".sweep.lock", wait=True):
     ranked = rows(plan)
     stored = {
-      "format_version": _VERSION,
       "opponents": plan.jobs[0].run.evaluation.opponents,
       "episodes": plan.jobs[0].episodes,
       "seeds": list(plan.seeds),
       "ranking": [dataclasses.asdict(row) for row in ranked],
       "base": settings.to_json(plan.base),
     }
-    files.write_json(logdir / JSON, stored)
-    files.write(logdir / CSV, _to_csv(plan, ranked))
-  return ranked
+    versioned.write(logdir / JSON, _VERSION, stored)
+    files.write(logdir / CSV, spreadsheets.to_csv(_cells(plan, ranked)))
+  return Ranking(logdir, ranked, plan)
 
 
-def _to_csv(plan: plan_lib.Plan, ranked: Sequence[Row]) -> bytes:
+def _cells(plan: plan_lib.Plan, ranked: Sequence[Row]) -> list[list[Any]]:
   names = _names(plan)
   figures = ["mean_return", "return_low", "return_high", "win_rate"]
   by_seed = [f"seed_{seed}" for seed in plan.seeds]
@@ -140,10 +163,10 @@ def _to_csv(plan: plan_lib.Plan, ranked: Sequence[Row]) -> bytes:
         "yes" if row.unchecked else "no",
       ]
     )
-  return spreadsheets.to_csv(lines)
+  return lines
 
 
-def text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
+def _text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
   names, first = _names(plan), plan.jobs[0]
   lines, any_unchecked = [], any(row.unchecked for row in ranked)
   for row in ranked:

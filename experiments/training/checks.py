@@ -11,6 +11,7 @@ from opre.core import architecture
 from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
+from opre.core import narration
 from opre.core import settings
 from opre.core import world
 from opre.distributed import ray_cluster
@@ -24,7 +25,7 @@ from opre.runs import snapshots
 
 def prepare(
   run: config.Run,
-  say: Callable[[str], None] = print,
+  say: Callable[[str], None] = narration.say,
   folder: folder_lib.Folder | None = None,
 ) -> tuple[config.Run, game_lib.Game]:
   """Checks a run, and fits it to this machine and game.

@@ -34,9 +34,10 @@ def shared() -> Iterator[None]:
   """Configures one process for every node. Only learners leave the CPU."""
   import tensorflow as tf
 
-  _configure(1, tf.config.list_physical_devices("GPU"))
-  with tf.device(_CPU):
-    yield
+  with threadpoolctl.threadpool_limits(1):  # The caller gets its own back.
+    _configure(1, tf.config.list_physical_devices("GPU"))
+    with tf.device(_CPU):
+      yield
 
 
 def alone() -> None:

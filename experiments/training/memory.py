@@ -4,25 +4,23 @@ The estimates count only the large arrays, and so are on the low side: what they
 refuse could not run, and what they allow may still be too much.
 """
 
-from collections.abc import Iterable, Mapping
 import contextlib
 import itertools
 import math
 import pathlib
 
-from dm_env import specs
 import psutil
+import tree
 
 from opre.core import architecture as architecture_lib
 from opre.core import config
 from opre.core import errors
+from opre.core import unroll
+from opre.networks import shapes
 
 _FLOAT = 4
 _PROCESS_BYTES = 50e6  # What a node adds to the memory that all of them share.
 _SHARED_BYTES = 500e6
-_ROW_BYTES = (
-  21  # An unroll's step type, reward, discount, actions and log_prob.
-)
 _MAX_ITEM_BYTES = 2e9  # Reverb sends protocol buffers, which end at 2 GiB.
 
 
@@ -52,8 +50,10 @@ def check(
     architecture: The network.
     spread: Whether its nodes go to other machines, whose memory is unknown.
   """
-  weights = _FLOAT * count_weights(architecture)
-  batch = _batch_bytes(run, architecture)
+  weights = _FLOAT * sum(map(math.prod, shapes.weights(architecture).values()))
+  rows = (run.learner.unroll_length + 1) * run.learner.batch_size
+  row = unroll.zeros(architecture, ())._replace(episodes=(), updates=())
+  batch = rows * sum(array.nbytes for array in tree.flatten(row))
   if weights > _MAX_ITEM_BYTES:
     raise errors.UserError(
       f"The network's weights take {_size(weights)}, and at most "
@@ -62,7 +62,6 @@ def check(
     )
   members, actors = run.population_size, run.num_actors
   processes = 0 if run.launch == "inline" else members + actors
-  rows = (run.learner.unroll_length + 1) * run.learner.batch_size
   needs = {
     "population_size or num_actors": _PROCESS_BYTES * processes,
     # Weights, gradients and Adam's two moments, and a copy in each actor.
@@ -89,63 +88,16 @@ def check(
     )
 
 
-def count_weights(architecture: architecture_lib.Architecture) -> int:
-  """Returns the entries of the largest matrices that the network must have."""
-  sizes, actions = architecture.sizes, architecture.spec.num_actions
-  inputs = _features(architecture.observed, sizes.conv_channels)
-  count = _chain(inputs, *sizes.torso)
-  count += 4 * sizes.lstm * (sizes.torso[-1] + sizes.lstm)
-  if architecture.heads.options:
-    count += sizes.options * _chain(sizes.lstm, sizes.option_units, actions)
-  if architecture.heads.critic != "own":
-    hidden = _features(architecture.concealed, sizes.conv_channels)
-    count += _chain(hidden, *sizes.hindsight)
-  if architecture.heads.critic == "concatenated":
-    count += sizes.critic_units * (sizes.lstm + sizes.hindsight[-1])
-  return count
-
-
-def _chain(*sizes: int) -> int:
-  return sum(a * b for a, b in itertools.pairwise(sizes))
-
-
-def _features(inputs: Iterable[architecture_lib.Input], channels: int) -> int:
-  return sum(
-    item.size * ((item.is_grid and channels) or item.depth or 1)
-    for item in inputs
-    if item.kind != "image"
-  )
-
-
 def _row_floats(architecture: architecture_lib.Architecture) -> int:
   """Returns the activations of one row that back-propagation keeps."""
   sizes = architecture.sizes
-  count = _features(architecture.observed, sizes.conv_channels)
+  count = sum(shapes.features(architecture, x) for x in architecture.observed)
   count += sum(sizes.torso) + 8 * sizes.lstm
   if architecture.heads.options:
     count += sizes.options * (
       sizes.option_units + architecture.spec.num_actions
     )
   return count
-
-
-def _batch_bytes(
-  run: config.Run, architecture: architecture_lib.Architecture
-) -> int:
-  spec = architecture.spec
-  seen = _bytes(spec.observation)
-  if spec.concealed is None:
-    row = seen * spec.num_players
-  else:
-    row = seen + _bytes(spec.concealed)
-  rows = (run.learner.unroll_length + 1) * run.learner.batch_size
-  return rows * (row + _ROW_BYTES)
-
-
-def _bytes(observation: Mapping[str, specs.Array]) -> int:
-  return sum(
-    math.prod(s.shape) * s.dtype.itemsize for s in observation.values()
-  )
 
 
 def _size(count: float) -> str:

@@ -11,6 +11,7 @@ from rich import table as table_lib
 
 from opre.analysis import habits
 from opre.core import config
+from opre.core import narration
 from opre.io import columns
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -61,13 +62,11 @@ def doings(record: records.Record) -> str:
 class Display:
   """A live table on a terminal, and a plain line now and then elsewhere."""
 
-  def __init__(
-    self,
-    run: config.Run,
-    folder: folder_lib.Folder,
-    console: console_lib.Console,
-  ):
-    self._run, self._console = run, console
+  def __init__(self, run: config.Run, folder: folder_lib.Folder):
+    console = console_lib.Console(  # Text is never markup, and never wraps.
+      markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
+    self._run, self._is_live = run, console.is_interactive and narration.is_on()
     self._members = [folder.member(n) for n in range(run.population_size)]
     self._live = live.Live(
       console=console, auto_refresh=False, transient=True, redirect_stderr=False
@@ -78,7 +77,7 @@ class Display:
     self._stages = [""] * run.population_size
 
   def __enter__(self) -> "Display":
-    if self._console.is_interactive:
+    if self._is_live:
       self._live.start()
       self._live.update("Starting...", refresh=True)
     return self
@@ -96,7 +95,7 @@ class Display:
     done = [record.get("steps", 0) for record in latest]
     pace = self._pace(now, done)
     self._announce(latest)
-    if self._console.is_interactive:
+    if self._is_live:
       self._live.update(
         console_lib.Group(self._table(latest), pace), refresh=True
       )
@@ -111,14 +110,14 @@ class Display:
         options and f"options: {options}",
         f"{score_name(self._run)}: {scores}",
       ]
-      self._console.print(" | ".join(filter(None, parts)))
+      narration.say(" | ".join(filter(None, parts)))
 
   def _announce(self, latest: list[records.Record]) -> None:
     """Leaves a lasting line whenever a member enters a stage."""
     for index, record in enumerate(latest):
       if (stage := habits.stage(record)) != self._stages[index] and stage:
         self._stages[index] = stage
-        self._console.print(
+        narration.say(
           f"Member {index} is {stage}, at {short(record['steps'])} steps."
           + f" {habits.NOTHING_FOUND}" * habits.found_nothing(record)
         )

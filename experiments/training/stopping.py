@@ -5,6 +5,10 @@ import contextlib
 import signal
 import threading
 import time
+from typing import NoReturn
+
+from opre.core import errors
+from opre.core import narration
 
 # `uv run` passes on a signal that the terminal has already sent to its child.
 _ECHO_SECONDS = 1.0
@@ -29,6 +33,14 @@ class Request:
       and time.monotonic() - self._arrived > _ECHO_SECONDS
     ):
       raise KeyboardInterrupt  # A second Ctrl-C does not wait.
+
+  def end(self, where: str) -> NoReturn:
+    """Once a run has saved, ends its caller as the signal would have."""
+    message = f"Stopped and saved {where}. The same command resumes it."
+    narration.say(message)
+    if self.signal == signal.SIGINT:
+      raise errors.Stopped(message) from None
+    raise SystemExit(128 + (self.signal or 0)) from None
 
 
 @contextlib.contextmanager

@@ -13,15 +13,11 @@ from opre.runs import folder as folder_lib
 from opre.runs import records
 
 
-def match_flags(folder: folder_lib.Folder, opponents: str) -> list[str]:
-  """Returns the flags that seat the first member against `opponents`."""
-  run = folder.config()
-  game = [] if run.game == "rws" else [f"--game={run.game}"]
-  game += [f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()]
-  player = str(folder.member(0).path)
-  if table.get(run.agent).network is not None:
-    player += f",agent={run.agent}"
-  return [*game, f"--player={player}", f"--opponents={opponents}"]
+def first_member(folder: folder_lib.Folder) -> str:
+  """Returns its name as a player."""
+  agent = folder.config().agent
+  has_own = table.get(agent).network is not None
+  return f"{folder.member(0).path}" + f",agent={agent}" * has_own
 
 
 def text(
@@ -50,9 +46,12 @@ def text(
     label = labels.Label(**last["label"] | {"players": []})
   lines += label.lines()
   opponents = run.evaluation.opponents
-  match = match_flags(
-    folder, "pure" if opponents == "validation" else opponents
-  )
+  match = [
+    *[f"--game={run.game}"] * (run.game != "rws"),
+    *(f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()),
+    f"--player={first_member(folder)}",
+    f"--opponents={'pure' if opponents == 'validation' else opponents}",
+  ]
   commands = [
     ["opre", "evaluate", *match],
     ["opre", "report", f"--logdir={folder.path}"],

@@ -1,14 +1,13 @@
 """Trains a run in its folder, from the first check to the last save."""
 
 import importlib
-import pathlib
 import time
 
-from rich import console as console_lib
-
 from opre.core import config
+from opre.core import narration
 from opre.distributed import native_log
 from opre.experiments.training import checks
+from opre.experiments.training import events
 from opre.experiments.training import graph
 from opre.experiments.training import progress
 from opre.experiments.training import run_inputs
@@ -21,27 +20,30 @@ from opre.runs import reuse
 _TRIM_SECONDS = 5.0
 
 
-def console() -> console_lib.Console:
-  """Returns a console on which text is never markup and lines never wrap."""
-  return console_lib.Console(
-    markup=False, highlight=False, emoji=False, soft_wrap=True
-  )
-
-
 class _Monitor:
+  """A `program.Monitor`."""
+
   def __init__(
     self,
+    folder: folder_lib.Folder,
     display: progress.Display,
-    output: console_lib.Console,
     request: stopping.Request,
-    log: pathlib.Path,
+    callback: events.Callback | None,
   ):
-    self._display, self._output = display, output
-    self._request, self._log = request, log
-    self._next_trim = 0.0
+    self._display, self._request, self._callback = display, request, callback
+    self._log = folder.path / "native.log"
+    self._reader = events.Reader(folder) if callback else None
+    self._next_trim, self._is_enough = 0.0, False
+
+  def tell(self) -> None:
+    """Hands the callback whatever is new."""
+    if self._callback and self._reader:
+      for event in self._reader.news():
+        self._is_enough |= bool(self._callback(event))
 
   def tick(self) -> bool:
-    if self._request.signal is not None:
+    self.tell()
+    if self._is_enough or self._request.signal is not None:
       return True
     self._display.update()
     if time.monotonic() >= self._next_trim:
@@ -50,10 +52,14 @@ class _Monitor:
     return False
 
   def note(self, message: str) -> None:
-    self._output.print(message)
+    narration.say(message)
 
 
-def train(run: config.Run, folder: folder_lib.Folder) -> None:
+def train(
+  run: config.Run,
+  folder: folder_lib.Folder,
+  callback: events.Callback | None = None,
+) -> None:
   """Trains `run` to its `num_steps`, or resumes it.
 
   A run that has come so far already is left exactly as it is.
@@ -61,17 +67,17 @@ def train(run: config.Run, folder: folder_lib.Folder) -> None:
   Raises:
     UserError: The settings or the folder are wrong, or the disk is full.
     RunError: A learner failed, or another node kept failing.
-    SystemExit: INT, TERM or HUP arrived. The run has saved and said so.
+    KeyboardInterrupt, SystemExit: See `stopping.Request.end`.
   """
-  output = console()
-  run, game = checks.prepare(run, output.print, folder)
+  say = narration.say
+  run, game = checks.prepare(run, say, folder)
   folder.check(run)
-  saved = _saved_steps(folder) if folder.exists() else None
+  saved = saved_steps(folder) if folder.exists() else None
   has_learned = run_inputs.steps_trained(folder)
   if has_learned and run_inputs.hold(run, game.spec, folder):
-    output.print(f"Unchecked: this run's steps so far were {reuse.UNCHECKED}.")
+    say(f"Unchecked: this run's steps so far were {reuse.UNCHECKED}.")
   if saved and _is_complete(run, folder, saved):
-    output.print(
+    say(
       f"{folder.path} has already trained for {saved:,} steps. A larger "
       "--num_steps extends it."
     )
@@ -82,29 +88,27 @@ def train(run: config.Run, folder: folder_lib.Folder) -> None:
     _remove_partial_files(folder)
     for member in folder.members():
       if any(member.snapshot_steps()) and not member.checkpoint.exists():
-        output.print(
+        say(
           f"{member.checkpoint} is missing, so that member resumes from its "
           "last snapshot, with a new optimiser."
         )
     verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
-    output.print(
+    say(
       f"{verb} {run.agent} on {run.game} against {run.opponents}, "
       f"{run.population_size} x {progress.short(run.num_steps)} steps, "
       f"{run.launch}, in {folder.path}"
     )
     backend = importlib.import_module(f"opre.distributed.{run.launch}")
     program = graph.build(run, game, folder)
-    with progress.Display(run, folder, output) as display:
-      backend.launch(program, _Monitor(display, output, request, program.log))
+    with progress.Display(run, folder) as display:
+      monitor = _Monitor(folder, display, request, callback)
+      backend.launch(program, monitor)
+    monitor.tell()
     if request.signal is not None:
-      output.print(
-        f"Stopped and saved at {_saved_steps(folder) or 0:,} steps in "
-        f"{folder.path}. The same command resumes it."
-      )
-      raise SystemExit(128 + request.signal)
+      request.end(f"at {saved_steps(folder) or 0:,} steps in {folder.path}")
 
 
-def _saved_steps(folder: folder_lib.Folder) -> int | None:
+def saved_steps(folder: folder_lib.Folder) -> int | None:
   """Returns the steps of the member that is furthest behind, if any saved."""
   steps = []
   for member in folder.members():

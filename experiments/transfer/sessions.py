@@ -10,6 +10,7 @@ import numpy as np
 from opre.agents.transfer import loop as loop_lib
 from opre.core import errors
 from opre.core import game
+from opre.core import narration
 from opre.core import seeding
 from opre.core import transfer_config
 from opre.experiments.transfer import levels as levels_lib
@@ -109,7 +110,7 @@ class Sessions:
     if any(path.exists() for path in (files.checkpoint, *snapshots)):
       if not (stale := self.ledger.judge(snapshots[0], sources).stale):
         return
-      print(f"Training {files.path} again, since {stale}.", flush=True)
+      narration.say(f"Training {files.path} again, since {stale}.")
     files.checkpoint.unlink(missing_ok=True)
     for path in reversed(snapshots):
       self.ledger.begin(path, sources)

@@ -12,6 +12,7 @@ import numpy as np
 
 from opre.agents.transfer import loop
 from opre.core import game
+from opre.core import narration
 from opre.core import seeding
 from opre.core import transfer
 from opre.core import transfer_config
@@ -79,7 +80,7 @@ class Stages:
         dict.fromkeys(levels, [start]),
       )
     best = max(means, key=means.__getitem__)
-    print(f"Selected {learner}'s checkpoint at {best:,} steps.", flush=True)
+    narration.say(f"Selected {learner}'s checkpoint at {best:,} steps.")
     return self._selected.setdefault(learner, checkpoints[best])
 
   def experts(self) -> dict[str, pathlib.Path]:

@@ -15,6 +15,10 @@ class RunError(RuntimeError):
   """A run failed for a reason that the message gives in full."""
 
 
+class Stopped(KeyboardInterrupt):
+  """Ctrl-C ended a run, which has saved and said so."""
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
   """Returns the error for a `name` that is not among the valid `choices`."""
   choices = list(choices)

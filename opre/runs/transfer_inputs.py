@@ -9,6 +9,7 @@ import pathlib
 
 from opre.core import errors
 from opre.core import fingerprints
+from opre.core import narration
 from opre.runs import reuse
 
 _GAME = "game"
@@ -76,7 +77,7 @@ class Ledger:
     if result.exists():
       if not (stale := self.judge(result, sources).stale):
         return True
-      print(f"Making {result} again, since {stale}.", flush=True)
+      narration.say(f"Making {result} again, since {stale}.")
     self.begin(result, sources)
     return False
 

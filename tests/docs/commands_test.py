@@ -7,11 +7,11 @@ import shlex
 from absl.testing import absltest
 from absl.testing import parameterized
 
-from opre.launchers import cli
-from opre.launchers import command
+from opre.core import commands as commands_lib
 from tests import manual
+from tests.launchers import in_process
 
-_NAMES = "|".join(cli.COMMANDS)
+_NAMES = "|".join(commands_lib.COMMANDS)
 _COMMAND = re.compile(rf"(?:opre |launchers/)({_NAMES})(?:\.py)?( .*)?$", re.M)
 
 
@@ -29,7 +29,7 @@ def commands(text):
 
 
 class CommandsTest(parameterized.TestCase):
-  @parameterized.parameters(*cli.COMMANDS)
+  @parameterized.parameters(*commands_lib.COMMANDS)
   def test_the_manuals_commands_parse(self, name):
     launcher = importlib.import_module(f"opre.launchers.{name}")
     pages = [manual.ROOT / "README.md", *manual.ROOT.glob("docs/*.md")]
@@ -38,7 +38,7 @@ class CommandsTest(parameterized.TestCase):
     self.assertNotEmpty(found)
     for typed in found:
       with self.subTest(shlex.join(typed)):
-        command.parsed(launcher, typed)
+        self.assertEqual(in_process.parse(launcher, *typed), 0)
 
 
 if __name__ == "__main__":

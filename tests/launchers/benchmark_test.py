@@ -14,10 +14,10 @@ from absl.testing import parameterized
 
 from opre import environments
 from opre.core import errors
+from opre.experiments.benchmarks import api
 from opre.experiments.benchmarks import launches
 from opre.experiments.benchmarks import parts
 from opre.experiments.benchmarks import processes
-from opre.experiments.benchmarks import session
 from opre.experiments.training import graph
 from opre.launchers import benchmark
 from opre.launchers import command
@@ -66,7 +66,7 @@ class BenchmarkTest(parameterized.TestCase):
 
   @unittest.skipUnless(graph.has_reverb(), "Needs the local launch.")
   def test_a_real_run_is_counted_from_its_metrics_and_split_by_process(self):
-    launcher = launches.Launcher(session.pinned_cores(), self.folder)
+    launcher = launches.Launcher(api.pinned_cores(), self.folder)
     changes = {"preset": "smoke", "agent": "baseline", "population_size": 1}
     changes |= {"game.max_steps": 40, "evaluation.opponents": "random"}
     with launcher.population(changes, 1) as population:

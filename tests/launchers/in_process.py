@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import types
 
 from opre.launchers import command
 
@@ -14,3 +15,9 @@ def run(module, *arguments):
       command.run("test", "", module.define_flags, module.main, arguments)
     except SystemExit as stop:
       return stop.code, printed.getvalue()
+
+
+def parse(module, *arguments):
+  """Returns the exit status of a command that only reads its flags."""
+  idle = types.SimpleNamespace(define_flags=module.define_flags, main=id)
+  return run(idle, *arguments)[0]

@@ -8,6 +8,7 @@ import tempfile
 from absl.testing import absltest
 
 from opre.core import errors
+from opre.core import narration
 from opre.experiments import jobs
 
 
@@ -34,6 +35,7 @@ class JobsTest(absltest.TestCase):
     super().setUp()
     folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
     self.output = self.enter_context(contextlib.redirect_stdout(io.StringIO()))
+    self.enter_context(narration.on())
     self.worked = []
     self.jobs = [_Job(folder / str(n), self.worked) for n in range(4)]
 

@@ -11,9 +11,12 @@ import tempfile
 import time
 import uuid
 
+from absl import flags
 import numpy as np
 import psutil
 
+from opre.experiments.training import run_settings
+from opre.launchers import run_flags
 from opre.runs import checkpoints
 from opre.runs import records
 
@@ -31,6 +34,16 @@ ENDLESS = (
   "--set=saving.checkpoint_seconds=0.2",
   "--set=saving.metrics_seconds=0.1",
 )
+
+
+def settings(*arguments):
+  """Returns the run that these flags of `population` ask for."""
+  values = flags.FlagValues()
+  run_flags.define(values, run_flags.RUN)
+  values(["", *arguments])
+  named = run_flags.arguments(values)
+  file, changes = named.pop("config", None), named.pop("settings", None)
+  return run_settings.load(run_settings.asked(file, named, changes))
 
 
 def temporary_folder(test):

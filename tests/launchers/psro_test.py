@@ -12,11 +12,11 @@ from absl.testing import parameterized
 import numpy as np
 
 from opre.analysis import results
-from opre.experiments import jobs
 from opre.experiments.psro import exploitability
 from opre.experiments.psro import history
 from opre.launchers import psro
 from opre.runs import folder as folder_lib
+from opre.runs import locks
 from tests.launchers import throws
 
 _FIXTURE = pathlib.Path(__file__).parents[1] / "fixtures" / "psro_v1"
@@ -111,7 +111,7 @@ class PsroTest(parameterized.TestCase):
     self.assertEmpty(os.listdir())
 
   def test_a_folder_in_use_or_with_other_results_is_refused(self):
-    with jobs.locked(_OUT / ".psro.lock"):
+    with locks.locked(_OUT / ".psro.lock"):
       self.assertIn("Another PSRO", self.call(status=2))
     (_OUT / "tournament").mkdir()
     self.assertIn("would replace", self.call(status=2))

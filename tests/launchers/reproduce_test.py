@@ -11,8 +11,6 @@ from absl.testing import parameterized
 
 from opre.experiments.paper import claims
 from opre.experiments.paper import plan
-from opre.experiments.paper import recipes
-from opre.experiments.training import run_flags
 from opre.launchers import reproduce
 from opre.runs import folder as folder_lib
 from tests.launchers import in_process
@@ -93,15 +91,19 @@ class ReproduceTest(parameterized.TestCase):
     self.assertEmpty(list(pathlib.Path().iterdir()))
 
   def test_arena_has_steps_of_its_own_unless_the_user_gives_some(self):
-    def steps(game, *flags):
-      jobs = plan.Plan(pathlib.Path(), "laptop", 100, flags).jobs(
+    def steps(game, **settings):
+      jobs = plan.Plan(pathlib.Path(), "laptop", 100, settings).jobs(
         ["exploit"], [game]
       )
-      return run_flags.load(recipes.parse(jobs[0].commands[0])).num_steps
+      return plan.run_of(jobs[0].calls[0]).num_steps
 
     self.assertLess(steps("arena"), steps("rws"))
-    self.assertEqual(steps("arena", "--num_steps=5000"), 5000)
-    self.assertEqual(steps("arena", "--set=num_steps=5000"), 5000)
+    self.assertEqual(steps("arena", num_steps=5000), 5000)
+    job = ("--game=arena", "--experiment=exploit", "--job_index=0", "--dry_run")
+    for flag in ("--num_steps=5000", "--set=num_steps=5000"):
+      self.assertRegex(
+        _run(*job, flag)[1], r"opre population .*=num_steps=5000 "
+      )
 
   def test_a_job_waits_for_those_that_it_needs(self):
     status, printed = _run(*_SMOKE, "--experiment=options", "--job_index=1")

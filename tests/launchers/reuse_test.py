@@ -13,7 +13,7 @@ from absl.testing import parameterized
 from opre.analysis import bootstrap
 from opre.analysis import results
 from opre.core import fingerprints
-from opre.launchers import report
+from opre.experiments.evaluation import reporting
 from opre.launchers import tournament
 from tests.launchers import desk
 
@@ -181,7 +181,7 @@ class TrainingTest(desk.TestCase):
 class ReproduceTest(desk.TestCase):
   def setUp(self):
     super().setUp()
-    self.enter_context(mock.patch.object(report, "main"))
+    self.enter_context(mock.patch.object(reporting, "report"))
     self.enter_context(mock.patch.object(cpu_count, "available", lambda: 1))
     self.enter_context(
       mock.patch.object(bootstrap, "default_draws", lambda _: 0)

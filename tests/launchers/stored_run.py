@@ -8,8 +8,7 @@ import tempfile
 from absl.testing import parameterized
 
 from opre.core import settings
-from opre.launchers import command
-from opre.launchers import holdout
+from opre.experiments import holdout
 from opre.runs import folder as folder_lib
 from tests.launchers import in_process
 
@@ -56,7 +55,7 @@ class Case(parameterized.TestCase):
   def trained_set(self):
     """Returns the flags of a `holdout` of three that has only to export."""
     flags = ["--preset=smoke", "--pure=1", "--free=0", "--logdir=set_run"]
-    run = holdout.settings(command.parsed(holdout, flags))
+    run = holdout.run_of(preset="smoke", pure=1, free=0)
     folder = folder_lib.Folder("set_run")
     with folder.claim(settings.updated(run, {"num_steps": 4000})):
       for member in folder.members():

@@ -12,8 +12,8 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from opre.analysis import results
+from opre.experiments.evaluation import reporting
 from opre.experiments.psro import history
-from opre.launchers import report
 from tests.launchers import desk
 from tests.launchers import throws
 
@@ -49,7 +49,7 @@ _VERSION_2 = {
 class StoredTest(desk.TestCase):
   def setUp(self):
     super().setUp()
-    self.enter_context(mock.patch.object(report, "main"))
+    self.enter_context(mock.patch.object(reporting, "report"))
 
   def assert_kept(self, before, but=()):
     kept = [each for each in before.items() if each[0].name not in but]

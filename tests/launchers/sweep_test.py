@@ -10,14 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
-import types
 from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from opre.experiments.training import run_flags
 from opre.experiments.training import trainer
 from opre.launchers import population
 from opre.launchers import sweep
@@ -169,12 +167,9 @@ class SweepTest(parameterized.TestCase):
         throws.call(self, command, *arguments, status=130)
       return train.call_args.args[0]
 
-    plain = types.SimpleNamespace(
-      define_flags=run_flags.define, main=population.main
-    )
     for change in ("opponents=random", "preset=smoke", "loss.value=2"):
       self.assertEqual(
-        run(sweep, f"--grid={change}"), run(plain, f"--set={change}")
+        run(sweep, f"--grid={change}"), run(population, f"--set={change}")
       )
 
   def test_it_ranks_on_validation_whoever_it_trains_against(self):

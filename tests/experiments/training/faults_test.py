@@ -10,7 +10,6 @@ import os
 import socket
 from unittest import mock
 
-from absl import flags
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
@@ -18,9 +17,9 @@ import psutil
 
 from opre.core import cpu_count
 from opre.core import errors
+from opre.core import narration
 from opre.distributed import local
 from opre.experiments.training import graph
-from opre.experiments.training import run_flags
 from opre.experiments.training import trainer
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
@@ -53,12 +52,11 @@ class FaultsTest(parameterized.TestCase):
     self.addCleanup(lambda: setattr(self, "is_over", True))
 
   def _start(self, size, *arguments):
-    values = flags.FlagValues()
-    run_flags.define(values)
-    values(["", *launches.ENDLESS, f"--population_size={size}", *arguments])
     self.size = size
-    run = run_flags.load(values)
-    self.training = self.pool.submit(trainer.train, run, self.folder)
+    size = f"--population_size={size}"
+    run = launches.settings(*launches.ENDLESS, size, *arguments)
+    train = narration.on()(trainer.train)
+    self.training = self.pool.submit(train, run, self.folder)
 
   def _saved(self):
     return launches.saved_steps(self.folder, self.size)

@@ -6,7 +6,6 @@ import json
 from unittest import mock
 import zipfile
 
-from absl import flags
 from absl.testing import absltest
 from absl.testing import parameterized
 import hypothesis
@@ -23,7 +22,6 @@ from opre.core import settings
 from opre.environments.grid import rules
 from opre.experiments.training import checks
 from opre.experiments.training import memory
-from opre.experiments.training import run_flags
 from opre.runs import snapshots
 from tests.launchers import launches
 
@@ -48,13 +46,6 @@ _VALUES = (
 _CONFIG = "seed = 3\n[loss]\ndiscount = 0.9\n[game]\nname = 'arena'\n"
 
 
-def _load(*arguments):
-  values = flags.FlagValues()
-  run_flags.define(values)
-  values(["", *arguments])
-  return run_flags.load(values)
-
-
 def _pieces(*pieces, joiner=""):
   return st.lists(st.sampled_from(pieces), max_size=8).map(joiner.join)
 
@@ -73,34 +64,34 @@ class ParsersTest(parameterized.TestCase):
   )
   def test_a_config_file_as_editors_save_it(self, text):
     (self.cwd / "a.toml").write_bytes(text.encode())
-    run = _load("--config=a.toml")
+    run = launches.settings("--config=a.toml")
     self.assertEqual((run.seed, run.loss.discount, run.game), (3, 0.9, "arena"))
 
   def test_flags_beat_the_file_and_set_beats_flags(self):
     (self.cwd / "a.toml").write_text("preset='smoke'\nseed=1\nnum_actors=2")
-    run = _load("--config=a.toml", "--set=num_steps=7", "--seed=5")
+    run = launches.settings("--config=a.toml", "--set=num_steps=7", "--seed=5")
     self.assertEqual((run.seed, run.num_actors, run.num_steps), (5, 2, 7))
-    self.assertEqual(run.network.lstm, _load("--preset=smoke").network.lstm)
-    self.assertEqual(_load("--set=seed=1", "--seed=2").seed, 1)
+    self.assertEqual(
+      run.network.lstm, launches.settings("--preset=smoke").network.lstm
+    )
+    self.assertEqual(launches.settings("--set=seed=1", "--seed=2").seed, 1)
 
   @parameterized.parameters("smoke", "laptop", "paper")
   def test_every_preset_fits_in_six_gigabytes(self, preset):
-    run = _load(f"--preset={preset}")
+    run = launches.settings(f"--preset={preset}")
     network = architecture.Architecture(
       _SPEC, run.network, table.get("opre").heads
     )
     with mock.patch.object(memory, "limit", lambda: 6e9):
       memory.check(run, network, spread=False)
       with self.assertRaisesRegex(errors.UserError, "Lower .*num_actors"):
-        memory.check(
-          run_flags.changed(run, {"num_actors": 999}), network, False
-        )
+        memory.check(settings.updated(run, {"num_actors": 999}), network, False)
 
   @_SEEDED
   @hypothesis.given(st.sampled_from(_NAMES), st.sampled_from(_VALUES))
   def test_set(self, name, value):
     with contextlib.suppress(errors.UserError):
-      run = _load("--opponents=random", f"--set={name}={value}")
+      run = launches.settings("--opponents=random", f"--set={name}={value}")
       run, _ = checks.prepare(run, lambda _: None)
       stored = json.loads(json.dumps(settings.to_json(run), allow_nan=False))
       self.assertEqual(config.Run(**stored), run)

@@ -1,5 +1,6 @@
 """The pace that a run prints."""
 
+import contextlib
 import io
 import json
 import pathlib
@@ -8,9 +9,9 @@ from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
-from rich import console
 
 from opre.core import config
+from opre.core import narration
 from opre.experiments.training import progress
 from opre.runs import folder as folder_lib
 
@@ -33,11 +34,10 @@ class ProgressTest(parameterized.TestCase):
     clock = self.enter_context(mock.patch.object(progress, "time")).monotonic
     clock.return_value, printed = 0, io.StringIO()
     self.log(*lines[0])
-    display = progress.Display(
-      config.Run(population_size=2, num_steps=9000),
-      self.folder,
-      console.Console(file=printed, width=200, force_terminal=False),
-    )
+    self.enter_context(contextlib.redirect_stdout(printed))
+    self.enter_context(narration.on())
+    run = config.Run(population_size=2, num_steps=9000)
+    display = progress.Display(run, self.folder)
     for steps in lines[1:]:
       clock.return_value += 60
       self.log(*steps)

@@ -10,9 +10,10 @@ from absl.testing import absltest
 
 from opre.core import config
 from opre.core import errors
+from opre.core import narration
 from opre.core import policy
 from opre.core import presets
-from opre.experiments.training import run_flags
+from opre.core import settings
 from opre.experiments.training import trainer
 from opre.runs import folder as folder_lib
 from tests.launchers import launches
@@ -41,12 +42,13 @@ class InlineTest(absltest.TestCase):
   def setUp(self):
     super().setUp()
     self.output = self.enter_context(contextlib.redirect_stdout(io.StringIO()))
+    self.enter_context(narration.on())
 
   def _train(self, **changes):
     self.folder = folder_lib.Folder(launches.temporary_folder(self))
-    run = run_flags.changed(config.Run(), presets.PRESETS["smoke"])
+    run = settings.updated(config.Run(), presets.PRESETS["smoke"])
     base = {"launch": "inline", "num_steps": 3000, "evaluation.episodes": 0}
-    trainer.train(run_flags.changed(run, base | changes), self.folder)
+    trainer.train(settings.updated(run, base | changes), self.folder)
     return [member.checkpoint.read_bytes() for member in self.folder.members()]
 
   def test_one_seed_gives_the_same_weights_on_any_queue(self):
@@ -70,14 +72,13 @@ class InlineTest(absltest.TestCase):
 
   def test_ctrl_c_saves_with_unrolls_still_on_their_way(self):
     handler = signal.getsignal(signal.SIGINT)
-    with self.assertRaises(SystemExit) as raised:
+    with self.assertRaisesRegex(KeyboardInterrupt, "Stopped and saved"):
       self._train(
         population_size=1,
         num_steps=10**9,
         opponents=f"{_OWN}:Unreliable,interrupts=true",
         learner={"queue_size": 1},
       )
-    self.assertEqual(raised.exception.code, 130)
     self.assertGreater(launches.saved_steps(self.folder, 1)[0], 0)
     self.assertIs(signal.getsignal(signal.SIGINT), handler)
 

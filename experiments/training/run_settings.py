@@ -1,0 +1,116 @@
+"""The settings of a run, from what its caller asked for."""
+
+from collections.abc import Iterable, Mapping
+import os
+import pathlib
+import re
+from typing import Any
+
+from opre import environments
+from opre.agents import table
+from opre.core import config
+from opre.core import layers
+from opre.core import presets
+from opre.core import settings
+from opre.experiments.training import naming
+from opre.runs import folder as folder_lib
+
+
+def asked(
+  file: layers.Path | None, *given: Mapping[str, Any] | None
+) -> layers.Layers:
+  """Reads `file`. Each of `given` overrides it, and those before."""
+  merged: dict[str, Any] = {}
+  for changes in given:
+    merged |= _with_rules(naming.named(changes or {}))
+  return layers.Layers(file, _with_rules(layers.read(file)), merged)
+
+
+def _with_rules(changes: Mapping[str, Any]) -> dict[str, Any]:
+  """Users type as `game.NAME` what a run holds as `rules.NAME`."""
+  renamed: dict[str, Any] = {}
+  for name, value in changes.items():
+    if name == "game" and isinstance(value, Mapping):
+      renamed |= {f"rules.{key}": item for key, item in value.items()}
+      if "name" in value:
+        renamed["game"] = renamed.pop("rules.name")
+    else:
+      renamed[re.sub(r"^game\.", "rules.", name)] = value
+  return renamed
+
+
+def load(
+  user: layers.Layers, defaults: Mapping[str, Any] | None = None
+) -> config.Run:
+  """Returns the preset, changed by `defaults` and then by what was asked."""
+  preset = user.preset(presets.PRESETS)
+
+  def layered(defaults: Mapping[str, Any]) -> config.Run:
+    given = {**defaults, **user.in_file, **user.given}
+    self_play = given.get("opponents", "self") == "self"
+    start = presets.start(preset, self_play, given.get("recipe"))
+    start = settings.updated(start, defaults)
+    with user.blame():
+      _check_names(settings.updated(start, user.in_file), user)
+    return user.over(start)
+
+  run = layered(defaults or {})
+  implied = _implied(run)
+  return layered({**(defaults or {}), **implied}) if implied else run
+
+
+def _implied(run: config.Run) -> dict[str, Any]:
+  """Returns the defaults that follow from a run's game and its `init`."""
+  implied: dict[str, Any] = {}
+  may_be_alone = (
+    run.recipe == "discovery" and run.game not in environments.NAMES
+  )
+  if not (may_be_alone or run.init):
+    return implied
+  spec = environments.make(run.game, **run.rules).spec
+  if spec.num_players == 1:
+    implied["recipe"] = "plain"  # It has no opponents to discover.
+  if run.init:
+    from opre.agents import players
+
+    header = players.trained(run.init, spec)[0].header
+    implied["network"] = settings.to_json(header.network)
+    if header.agent in table.AGENTS:
+      implied["agent"] = header.agent
+  return implied
+
+
+def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
+  """Returns the defaults under which the runs in these folders go on.
+
+  A run keeps the recipe that it began with, and with it that recipe's settings.
+  """
+  found = map(folder_lib.Folder, folders)
+  runs = [folder.config() for folder in found if folder.exists()]
+  recipes = {
+    run.recipe
+    for run in runs
+    if presets.default_recipe(run.preset, run.opponents == "self") != "plain"
+  }
+  return {"recipe": "plain"} if recipes == {"plain"} else {}
+
+
+def _check_names(run: config.Run, user: layers.Layers) -> None:
+  """Checks a file's agent and game now, while an error can name the file."""
+  in_file, given = (
+    {name.partition(".")[0] for name in each}
+    for each in (user.in_file, user.given)
+  )
+  if "agent" in in_file - given:
+    table.get(run.agent)
+  if in_file & {"game", "rules"} and "rules" not in given:
+    game = user.given.get("game", run.game)
+    if game in environments.NAMES or "game" not in given:
+      environments.make(game, **run.rules)
+
+
+def logdir(
+  given: layers.Path | None, run: config.Run, prefix: str = ""
+) -> pathlib.Path:
+  name = f"{run.agent}-{run.game}-{run.preset}-{run.seed}".replace(":", ".")
+  return pathlib.Path(os.path.expanduser(given or f"runs/{prefix}{name}"))

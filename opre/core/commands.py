@@ -1,0 +1,16 @@
+"""The commands of `opre`, and what each is for."""
+
+COMMANDS = {
+  "population": "train a population",
+  "holdout": "train a set of pure-strategy opponents",
+  "evaluate": "score one player against opponents",
+  "tournament": "payoffs, Nash and diversity, from players or a table",
+  "sweep": "try settings over seeds, ranked on validation",
+  "psro": "grow a population by best responses; exploitability",
+  "reproduce": "run the paper's experiments and judge its claims",
+  "analyse": "option profiles, and p(z) through an episode",
+  "report": "one HTML page from run folders",
+  "play": "play by keyboard, or record a GIF",
+  "transfer": "the second system: learn fast on unseen levels",
+  "benchmark": "measure speed beside the peers",
+}
