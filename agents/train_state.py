@@ -7,6 +7,7 @@ import sonnet as snt
 import tensorflow as tf
 
 Variables = Mapping[str, tf.Variable]
+Make = Callable[[tf.Variable], snt.Optimizer]  # From the learning rate.
 
 
 def read(variables: Variables) -> dict[str, np.ndarray]:
@@ -22,18 +23,12 @@ class TrainState:
     optimiser: Its own variables exist from the start, so they can be restored.
   """
 
-  def __init__(
-    self,
-    variables: Variables,
-    optimiser: Callable[[tf.Variable], snt.Optimizer],
-    max_gradient_norm: float,
-  ):
-    """`optimiser` builds one from the learning rate."""
+  def __init__(self, variables: Variables, optimiser: Make, max_norm: float):
     self.parameters = [x for x in variables.values() if x.trainable]
     self.learning_rate = tf.Variable(0.0)
     self.optimiser = optimiser(self.learning_rate)
     self.optimiser._initialize(self.parameters)
-    self._max_norm = max_gradient_norm
+    self._max_norm = max_norm
 
   def descend(self, gradients: Sequence[tf.Tensor]) -> tf.Tensor:
     """Takes one step, and returns the gradients' norm before clipping."""

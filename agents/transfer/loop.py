@@ -117,14 +117,10 @@ class Loop:
         )
       )
 
-  @property
-  def is_over(self) -> bool:
-    return bool(self._over.all())
-
   def play_out(self) -> None:
     """Ends the episodes under way, without learning.
 
     To drop them would favour short episodes.
     """
-    while not self.is_over:
+    while not self._over.all():
       self.step(learn=False, restart=False)

@@ -1,7 +1,6 @@
 """The modules of a transfer agent, which can be saved and started afresh."""
 
 from collections.abc import Callable, Sequence
-import functools
 
 import numpy as np
 import sonnet as snt
@@ -43,19 +42,20 @@ def check_finite(value: tf.Tensor) -> None:
 
 
 class Model(train_state.TrainState):
-  """Holds the variables of `loop.Agent`, and trains them with Adam.
+  """Holds the variables of `loop.Agent`.
 
   Attributes:
     modules: What `build` returned.
   """
 
-  def __init__(self, build: Build, max_gradient_norm: float, epsilon: float):
+  def __init__(
+    self, build: Build, optimiser: train_state.Make, max_norm: float
+  ):
     self._build, self.modules = build, build()
     for module in self.modules:
       cpu.accelerate(module)
     self._variables = named(self.modules)
-    adam = functools.partial(snt.optimizers.Adam, epsilon=epsilon)
-    super().__init__(self._variables, adam, max_gradient_norm)
+    super().__init__(self._variables, optimiser, max_norm)
     self._moments = {
       f"adam/{name}": variable
       for name, variable in named([self.optimiser]).items()

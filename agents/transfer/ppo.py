@@ -18,6 +18,7 @@ from opre.losses import ppo as losses
 from opre.networks import pixels as networks
 from opre.play import unrolls
 
+_ADAM = functools.partial(snt.optimizers.Adam, epsilon=1e-5)
 _FORWARD_SHARE = 0.2  # Of the curiosity module's loss, as its authors have it.
 
 
@@ -39,7 +40,7 @@ class Ppo:
         modules[1](blank, tf.zeros([1], tf.int32), blank)
       return modules
 
-    self._model = optimised.Model(build, run.max_gradient_norm, 1e-5)
+    self._model = optimised.Model(build, _ADAM, run.max_gradient_norm)
     self.weights, self.save = self._model.weights, self._model.save
     self.restore = self._model.restore
     self._act = acting.compiled(self._outputs)

@@ -5,6 +5,8 @@ duelling head and noisy layers (the network), n-step returns (`transitions`) and
 prioritised replay (`replay`).
 """
 
+import functools
+
 import numpy as np
 import sonnet as snt
 import tensorflow as tf
@@ -23,7 +25,8 @@ from opre.losses import distributional
 from opre.networks import pixels as networks
 from opre.networks.cpu import modules as cpu
 
-_MAX_GRADIENT_NORM, _ADAM_EPSILON = 10.0, 1.5e-4
+_ADAM = functools.partial(snt.optimizers.Adam, epsilon=1.5e-4)
+_MAX_GRADIENT_NORM = 10.0
 
 
 class Rainbow:
@@ -43,7 +46,7 @@ class Rainbow:
       network(tf.zeros([1, *shape], tf.uint8), tf.zeros([2], tf.int32))
       return [network]
 
-    self._model = optimised.Model(build, _MAX_GRADIENT_NORM, _ADAM_EPSILON)
+    self._model = optimised.Model(build, _ADAM, _MAX_GRADIENT_NORM)
     self.weights, self.save = self._model.weights, self._model.save
     (self._online,), (self._target,) = self._model.modules, build()
     cpu.accelerate(self._target)

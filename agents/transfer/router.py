@@ -8,15 +8,12 @@ import sonnet as snt
 import tensorflow as tf
 
 from opre.agents import graphs
-from opre.agents import train_state
-from opre.agents.transfer import loop
 from opre.agents.transfer import optimised
 from opre.core import game
 from opre.core import seeding
 from opre.core import transfer
 from opre.core import transfer_config
 from opre.networks import pixels as networks
-from opre.networks.cpu import modules as cpu
 
 _SGD = functools.partial(
   snt.optimizers.Momentum, momentum=0.9, use_nesterov=True
@@ -35,9 +32,8 @@ class Router:
     self._network = networks.Classifier(run, num_zones)
     shape = spec.observation[transfer.PIXELS].shape
     self._network(tf.zeros([2, *shape], tf.uint8), is_training=True)
-    self._variables = optimised.named([self._network])
-    cpu.accelerate(self._network)
-    self._train = train_state.TrainState(self._variables, _SGD, _MAX_NORM)
+    self._model = optimised.Model(lambda: [self._network], _SGD, _MAX_NORM)
+    self.weights, self.load = self._model.weights, self._model.restore
     self._update = graphs.FastFunction(self._descend)
     self._logits = graphs.FastFunction(
       lambda x: self._network(x, is_training=False)
@@ -52,7 +48,7 @@ class Router:
     size = min(router.batch_size, len(zones))
     for epoch in range(router.epochs):
       rate = router.learning_rate * (1 - epoch / router.epochs)
-      self._train.learning_rate.assign(rate)
+      self._model.learning_rate.assign(rate)
       order = rng.permutation(len(zones))[: len(zones) // size * size]
       for rows in order.reshape(-1, size):
         loss = self._update(pixels[rows], zones[rows].astype(np.int32))
@@ -66,17 +62,11 @@ class Router:
     named = [self._logits(part).numpy().argmax(axis=1) for part in parts]
     return np.bincount(np.concatenate(named), minlength=self._num_zones)
 
-  def weights(self) -> loop.Arrays:
-    return train_state.read(self._variables)
-
-  def load(self, weights: loop.Arrays) -> None:
-    optimised.assign(self._variables, weights)
-
   def _descend(self, pixels: tf.Tensor, zones: tf.Tensor) -> tf.Tensor:
     with tf.GradientTape() as tape:
       logits = self._network(pixels, is_training=True)
       loss = tf.reduce_mean(
         tf.nn.sparse_softmax_cross_entropy_with_logits(zones, logits)
       )
-    self._train.minimise(tape, loss)
+    self._model.minimise(tape, loss)
     return loss

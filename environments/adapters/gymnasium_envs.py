@@ -10,6 +10,7 @@ import numpy as np
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.environments import checks
 from opre.environments.adapters import conversions
 from opre.environments.adapters import single_seat
 
@@ -134,10 +135,7 @@ class VectorEnv(_Base, vector.VectorEnv):
     render_mode: str | None = None,
   ):
     super().__init__(game, opponents, render_mode)
-    if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= 1e6:
-      raise errors.UserError(
-        f"num_envs must be an integer from 1 to 1,000,000, not {num_envs!r}."
-      )
+    checks.count(num_envs, name="num_envs")
     self.metadata["autoreset_mode"] = vector.AutoresetMode.NEXT_STEP
     self.num_envs = int(num_envs)
     self.single_observation_space = conversions.observation_space(self._spec)

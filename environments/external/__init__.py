@@ -44,7 +44,8 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
     )
   with sources.naming(reference), _explaining_failure(arguments):
     rules = _as_json(arguments)
-    with contextlib.closing(_build(reference, arguments, seed=0)) as source:
+    source = _build(reference, arguments, seed=0)
+    with contextlib.closing(source.env):
       reports = source.reset(seed=0)
       layout = layouts.Layout(source, reports[0].info)
     spec = game.GameSpec(

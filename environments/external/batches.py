@@ -8,8 +8,8 @@ import numpy as np
 
 from opre.core import errors
 from opre.core import game
-from opre.core import policy
 from opre.core import seeding
+from opre.environments import checks
 from opre.environments.external import layouts
 from opre.environments.external import sources
 
@@ -32,10 +32,7 @@ class Batch:
     seed: int,
   ):
     """Calls `build` once for each game, with a seed of that game's own."""
-    if not isinstance(num_games, int | np.integer) or num_games < 1:
-      raise errors.UserError(
-        f"num_games must be a positive integer, not {num_games!r}."
-      )
+    checks.count(num_games)
     self.spec = spec
     self.num_games = num_games
     self._layout = layout
@@ -61,13 +58,8 @@ class Batch:
   ) -> game.BatchedTimeStep:
     """See `game.GameBatch.advance`. Bad arguments leave each game as it was."""
     shape = self._playing.shape
-    actions = policy.checked_actions(
-      actions, shape, self.spec.num_actions, self.spec.name
-    )
-    restart = np.asarray(restart)
+    actions, restart = checks.step(self, actions, restart)
     with sources.naming(self.spec.name):
-      if restart.dtype != bool or restart.shape != shape[:1]:
-        raise errors.UserError(f"restart must be bool, of shape {shape[:1]}.")
       acting = self._playing & ~restart[:, None]
       self._check_legal(actions, acting)
       self._play_out(restart)
@@ -196,4 +188,4 @@ def _update(
 
 def _close(opened: Sequence[sources.Source]) -> None:
   for source in opened:
-    source.close()
+    source.env.close()

@@ -96,9 +96,6 @@ class DmEnvSource:
       for player in actions
     }
 
-  def close(self) -> None:
-    self.env.close()
-
   def _observations(self, timestep: Any) -> list[Any]:
     if not isinstance(timestep, dm_env.TimeStep):
       raise errors.UserError(

@@ -88,9 +88,6 @@ class PettingZooSource:
       )
     return reports
 
-  def close(self) -> None:
-    self.env.close()
-
 
 def _dicts(result: Any, method: str, names: tuple[str, ...]) -> Any:
   if not (

@@ -44,8 +44,6 @@ class Source(Protocol):
   def step(self, actions: Mapping[int, int]) -> dict[int, Report]:
     """Takes the actions of the players still in, and reports on each."""
 
-  def close(self) -> None: ...
-
 
 def shared(what: str, by_player: Sequence[Any]) -> Any:
   """Returns the space or spec that all players must have in common."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from opre.core import errors
 from opre.core import game
-from opre.core import policy
 from opre.core import seeding
+from opre.environments import checks
 from opre.environments import rendering
 from opre.environments import scenes
 from opre.environments.grid import kernel
@@ -37,8 +37,7 @@ class GridGames:
   def __init__(
     self, spec: game.GameSpec, rules: rules_lib.Rules, num_games: int, seed: int
   ):
-    self._spec = spec
-    self._rules = rules
+    self.spec, self.num_games, self._rules = spec, num_games, rules
     areas = rules.view_area(0) + rules.tag_area(0)
     self._margin = int(np.abs(areas).max())
     text = np.array([list(row) for row in rules.map.split("\n")])
@@ -46,37 +45,17 @@ class GridGames:
     self._tables = _tables(rules, self._map)
     views = rules.num_players * self._tables.view_offsets.shape[1]
     size = self._map.size + 4 * len(self._tables.site_kinds) + views
-    limit = min(_MAX_BYTES // size, 1_000_000)
-    if not _is_integer(num_games) or not 1 <= num_games <= limit:
-      raise errors.UserError(
-        f"num_games must be an integer from 1 to {limit:,}, not {num_games!r}."
-      )
-    if not _is_integer(seed):
+    checks.count(num_games, min(_MAX_BYTES // size, 1_000_000))
+    if not checks.is_integer(seed):
       raise errors.UserError(f"seed must be an integer, not {seed!r}.")
     self._state = _state(self._tables, num_games, rules.num_players, seed)
-
-  @property
-  def spec(self) -> game.GameSpec:
-    return self._spec
-
-  @property
-  def num_games(self) -> int:
-    return len(self._state.rng)
 
   def advance(
     self, actions: np.ndarray, restart: np.ndarray
   ) -> game.BatchedTimeStep:
     """See `game.GameBatch`. Bad arguments leave the games as they were."""
     seats = self._state.cell.shape
-    actions = policy.checked_actions(
-      actions, seats, self._spec.num_actions, self._spec.name
-    )
-    restart = np.asarray(restart)
-    if restart.dtype != bool or restart.shape != seats[:1]:
-      raise errors.UserError(
-        f"{self._spec.name}: restart must be booleans of shape {seats[:1]}, not"
-        f" {restart.dtype} of shape {restart.shape}."
-      )
+    actions, restart = checks.step(self, actions, restart)
     step_type = np.zeros(seats, np.int8)
     reward = np.zeros(seats, np.float32)
     discount = np.zeros(seats, np.float32)
@@ -86,7 +65,7 @@ class GridGames:
       self._state,
       # Copies have one type and layout, so the kernel is compiled once.
       actions.astype(np.int64, order="C"),
-      restart.copy(),
+      restart,
       step_type,
       reward,
       discount,
@@ -100,10 +79,7 @@ class GridGames:
 
   def scene(self, g: int = 0) -> scenes.Scene:
     """Returns a copy of game g's state, which outlasts the episode's end."""
-    if not _is_integer(g) or not 0 <= g < self.num_games:
-      raise errors.UserError(
-        f"There is no game {g!r}: use 0 to {self.num_games - 1}."
-      )
+    checks.index(g, self.num_games)
     state = self._state
     if not state.cell[g, 0]:  # Cell 0 is a wall.
       raise errors.UserError(f"Game {g} has not begun: reset or restart it.")
@@ -136,10 +112,6 @@ class GridGames:
 
   def _coordinates(self, cells: np.ndarray) -> np.ndarray:
     return np.stack(divmod(cells, self._map.shape[1]), axis=1) - self._margin
-
-
-def _is_integer(value: object) -> bool:
-  return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 def _tables(rules: rules_lib.Rules, padded_map: np.ndarray) -> kernel.Tables:

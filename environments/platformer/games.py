@@ -6,13 +6,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import pydantic
 
-from opre.core import errors
 from opre.core import game
 from opre.core import jit
-from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
 from opre.core import transfer
+from opre.environments import checks
 from opre.environments.platformer import levels
 from opre.environments.platformer import physics
 from opre.environments.platformer import pictures
@@ -61,13 +60,7 @@ class Platformer:
     self.spec = dataclasses.replace(spec, stock_rules=settings.to_json(Rules()))
 
   def batch(self, num_games: int, seed: int) -> "GameBatch":
-    limit = _MAX_PIXELS // self._rules.frame_size**2
-    if (
-      not isinstance(num_games, int | np.integer) or not 0 < num_games <= limit
-    ):
-      raise errors.UserError(
-        f"num_games must be an integer from 1 to {limit:,}, not {num_games!r}."
-      )
+    checks.count(num_games, _MAX_PIXELS // self._rules.frame_size**2)
     return GameBatch(self.spec, self._rules, self._names, num_games, seed)
 
 
@@ -120,12 +113,7 @@ class GameBatch:
   ) -> game.BatchedTimeStep:
     """See `game.GameBatch`. Bad arguments leave the games as they were."""
     seats, state = (self.num_games, 1), self._state
-    actions = policy.checked_actions(
-      actions, seats, self.spec.num_actions, NAME
-    )
-    restart = np.array(restart)
-    if restart.dtype != bool or restart.shape != seats[:1]:
-      raise errors.UserError(f"restart must be booleans of shape {seats[:1]}.")
+    actions, restart = checks.step(self, actions, restart)
     step_type = np.zeros(seats, np.int8)
     reward, discount = np.zeros((2, *seats), np.float32)
     _advance(
@@ -148,10 +136,7 @@ class GameBatch:
 
   def render(self, g: int = 0) -> np.ndarray:
     """Returns game g's view, larger and in colour: uint8 [height, width, 3]."""
-    if not 0 <= g < self.num_games:
-      raise errors.UserError(
-        f"There is no game {g!r}: use 0 to {self.num_games - 1}."
-      )
+    checks.index(g, self.num_games)
     state, level = self._state, g % len(self._palettes)
     indices = np.empty((_PICTURE_SIZE, _PICTURE_SIZE), np.uint8)
     pictures.draw(

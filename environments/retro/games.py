@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 
 from opre.core import game
-from opre.core import policy
 from opre.core import seeding
 from opre.core import transfer
+from opre.environments import checks
 from opre.environments.retro import catalogue
 from opre.environments.retro import emulator
 
@@ -58,9 +58,7 @@ class GameBatch:
   def advance(
     self, actions: np.ndarray, restart: np.ndarray
   ) -> game.BatchedTimeStep:
-    actions = policy.checked_actions(
-      actions, self._zones.shape, self.spec.num_actions, self.spec.name
-    )
+    actions, restart = checks.step(self, actions, restart)
     pixels, reward, _, _, info = self._envs.step(
       np.where(restart, emulator.RESTART, actions[:, 0])
     )

@@ -51,13 +51,14 @@ class SonnetForward:
   def _row(
     self, observation: Any, action: tf.Tensor, first: tf.Tensor, state: Any
   ) -> tuple[tf.Tensor, tf.Tensor, Any]:
-    row = unroll_lib.zeros(self._network.architecture, state, len(first))
+    (seats,) = first.shape
+    row = unroll_lib.zeros(self._network.architecture, state, seats)
     row = row._replace(
       observation={name: x[None] for name, x in observation.items()},
       previous_action=action[None],
       step_type=tf.cast(tf.where(first, game.FIRST, game.MID), tf.int8)[None],
     )
     outputs = self._network(tree.map_structure(tf.convert_to_tensor, row))
-    p = outputs.p if self.num_options > 1 else tf.zeros([1, 1, len(first)])
+    p = outputs.p if self.num_options > 1 else tf.zeros([1, 1, seats])
     eta = tf.transpose(outputs.eta[:, :, 0], [2, 0, 1])
     return tf.transpose(p[:, 0]), eta, outputs.state

@@ -1,16 +1,21 @@
 """OPRE learns, through the real actor, Reverb and learner."""
 
+import dataclasses
 import tempfile
 
 from absl.testing import absltest
 import numpy as np
 
 from opre.agents import players
+from opre.core import architecture
 from opre.core import config
+from opre.core import errors
 from opre.distributed import inline
 from opre.experiments.training import graph
+from opre.networks import network
 from opre.play import episodes
 from opre.runs import folder as folder_lib
+from tests.agents import gru_agent
 from tests.agents import hint_game
 
 _RUN = config.Run(
@@ -46,17 +51,38 @@ class _Quiet:
     raise AssertionError(message)
 
 
-class LearningTest(absltest.TestCase):
-  def test_opre_remembers_a_hint_and_p_follows_q(self):
-    game = hint_game.Game()
-    with tempfile.TemporaryDirectory() as path:
-      folder = folder_lib.Folder(path)
-      with folder.claim(_RUN):
-        inline.launch(graph.build(_RUN, game, folder), _Quiet())
-      (player,) = players.load(path, game.spec)
+def _trained(run, arguments=""):
+  """Trains on the hint game, and returns the saved player and its score."""
+  game = hint_game.Game()
+  with tempfile.TemporaryDirectory() as path:
+    folder = folder_lib.Folder(path)
+    with folder.claim(run):
+      inline.launch(graph.build(run, game, folder), _Quiet())
+    (player,) = players.load(path + arguments, game.spec)
+  played = episodes.play(game, [player], np.zeros((1000, 1), int), seed=1)
+  return player, played.returns.mean()
 
-    played = episodes.play(game, [player], np.zeros((1000, 1), int), seed=1)
-    self.assertGreater(played.returns.mean(), 0.95)
+
+class LearningTest(absltest.TestCase):
+  def test_one_forward_pass_acts_learns_is_saved_and_is_scored(self):
+    name = "tests.agents.gru_agent:AGENT"
+    run = dataclasses.replace(_RUN, agent=name, num_steps=60_000)
+    self.assertGreater(_trained(run, f",agent={name}")[1], 0.9)
+
+  def test_a_forward_pass_that_returns_no_state_is_refused(self):
+    class Forgetful(gru_agent.Gru):
+      def __call__(self, unroll):
+        return super().__call__(unroll)._replace(state=None)
+
+    of = architecture.Architecture(
+      hint_game.Game.spec, _RUN.network, architecture.Heads()
+    )
+    with self.assertRaisesRegex(errors.UserError, "Forgetful must.*`state`"):
+      network.build(Forgetful(of))
+
+  def test_opre_remembers_a_hint_and_p_follows_q(self):
+    player, score = _trained(_RUN)
+    self.assertGreater(score, 0.95)
 
     types = np.arange(hint_game.TYPES, dtype=np.int32)
     q = player.policy.forward.q({"type": types[:, None]})

@@ -60,7 +60,7 @@ def _frozen_actions(rig):
 
 
 def _context(rig, unroll, member=0):
-  outputs = rig.networks[member](samples.tensors(unroll), fused=True)
+  outputs = rig.networks[member](samples.tensors(unroll))
   return samples.context(rig.run.agent, outputs, unroll, rig.run.loss)
 
 
@@ -222,7 +222,7 @@ class LearnerAgreesTest(_Case):
       rig = rigs.Rig(run, tracing.Game(case["num_players"])).play(5)
     for member, unrolls in enumerate(rig.unrolls):
       for unroll in unrolls:
-        outputs = rig.networks[member](samples.tensors(unroll), fused=True)
+        outputs = rig.networks[member](samples.tensors(unroll))
         all_p, all_eta = outputs.p.numpy(), outputs.eta.numpy()
         for row, trace in _learned(unroll):
           p, eta = all_p[:, *row], all_eta[:, :, *row]
@@ -240,7 +240,7 @@ class LearnerAgreesTest(_Case):
     codes = collections.defaultdict(set)
     for network, unrolls in zip(rig.networks, rig.unrolls, strict=True):
       for unroll in unrolls:
-        eta = network(samples.tensors(unroll), fused=True).eta.numpy()[0]
+        eta = network(samples.tensors(unroll)).eta.numpy()[0]
         log_mu = special.log_softmax(eta, axis=0)
         for row, trace in _learned(unroll):
           code = unroll.observation[architecture.EPISODE_CODE][row]

@@ -72,12 +72,7 @@ class Rig:
 
   def play(self, rounds):
     """Has the actor play that many unrolls, and empties the queues."""
-    blank = unroll_lib.Unroll._make([0] * len(unroll_lib.Unroll._fields))
-    structure = blank._replace(
-      observation={item.name: 0 for item in self.architecture.recorded},
-      concealed={item.name: 0 for item in self.architecture.concealed},
-      state=(0, 0),
-    )
+    structure = unroll_lib.zeros(self.architecture, state=(0, 0))
     for _ in range(rounds):
       assert self.actor.step()
       flushed = False

@@ -15,7 +15,7 @@ def _rotation(size, rng):
 
 def _descend(x, gradients, momentum=0.0):
   """Returns the optimiser after it has applied these gradients to x."""
-  optimiser = soap.Soap([x], 0.01, momentum)
+  optimiser = soap.Soap(0.01, momentum)
   for gradient in gradients:
     optimiser.apply([tf.constant(gradient)], [x])
     optimiser.refresh()
@@ -33,7 +33,8 @@ class SoapTest(parameterized.TestCase):
   def test_it_is_adam_on_a_vector_and_until_the_first_refresh(
     self, shape, steps, momentum
   ):
-    gradients = self.rng.normal(size=(steps, *shape)).astype(np.float32)
+    # They are bounded, so that no step is long enough to be clipped.
+    gradients = self.rng.uniform(-1, 1, (steps, *shape)).astype(np.float32)
     ours, theirs = (tf.Variable(tf.zeros(shape)) for _ in range(2))
     _descend(ours, gradients, momentum)
     adam = snt.optimizers.Adam(0.01, momentum)
@@ -79,14 +80,15 @@ class SoapTest(parameterized.TestCase):
       return weak / strong
 
     self.assertBetween(
-      weak_over_strong(lambda x: soap.Soap([x], 0.01, 0.0)), 0.7, 1.1
+      weak_over_strong(lambda x: soap.Soap(0.01, 0.0)), 0.7, 1.1
     )
     self.assertLess(
       weak_over_strong(lambda x: snt.optimizers.Adam(0.01, 0.0)), 0.3
     )
 
   def test_a_long_axis_is_not_rotated(self):
-    (axes,) = soap.Soap([tf.Variable(tf.zeros((513, 3)))], 0.01, 0.0).axes
+    x = tf.Variable(tf.zeros((513, 3)))
+    (axes,) = _descend(x, np.zeros((1, 513, 3), np.float32)).axes
     self.assertEqual([axis.basis.shape for axis in axes], [(3, 3)])
 
 

@@ -61,7 +61,7 @@ class ReplayTest(parameterized.TestCase):
     window, found = transitions.Window(n_step=2, discount=0.5), []
     for t, kind in enumerate(kinds):
       values = (kind, 10.0**t, last if kind == game.LAST else 1, t, 0)
-      row = loop_lib.Row(*(np.array([value]) for value in values))
+      row = loop_lib.TimeStep(*(np.array([value]) for value in values))
       if made := window.add(row, np.array([t])):
         found.append(np.ravel(made).tolist())
     self.assertEqual(

@@ -14,7 +14,6 @@ from opre.core import settings
 from opre.core import unroll as unroll_lib
 from opre.losses import mixtures
 from opre.losses import objective
-from opre.losses import terms
 from opre.losses import vtrace
 from opre.networks import network as network_lib
 from tests.agents import tiny
@@ -222,9 +221,9 @@ class OracleTest(parameterized.TestCase):
   def test_own_terms_that_share_a_name_add_up(self):
     outputs, unroll = _experience("baseline")
     context = samples.context("baseline", samples.tensors(outputs), unroll)
-    own = [functools.partial(terms.value)] * 2
+    own = [functools.partial(lambda x: x.mean(x.value))] * 2
     found = objective.losses(context, own)
-    _close(found["extra"], 2 * found["value"])
+    _close(found["extra"], 2 * objective.diagnostics(context)["value"])
 
 
 # The parameter groups that each term trains. `conv` is the convolution that the
@@ -264,12 +263,12 @@ class RoutesTest(parameterized.TestCase):
     network, unroll = samples.network(of)[0], samples.unroll(of)
     variables = network_lib.build(network)
     with tf.GradientTape(persistent=True) as tape:
-      outputs = network(samples.tensors(unroll), fused=True)
+      outputs = network(samples.tensors(unroll))
       found = _losses(agent, outputs, unroll)
       if found.pop("kl", None) is not None:
         for side, other in (("kl_p", "kl_q"), ("kl_q", "kl_p")):
           loss = settings.updated(tiny.LOSS, {other: 0.0})
-          found[side] = terms.kl(samples.context(agent, outputs, unroll, loss))
+          found[side] = _losses(agent, outputs, unroll, loss)["kl"]
     self.assertCountEqual(found, _ROUTES[agent])
     ever = set()
     for term, value in found.items():

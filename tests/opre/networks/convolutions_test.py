@@ -8,6 +8,7 @@ import tensorflow as tf
 from opre.core import transfer_config
 from opre.networks import pixels
 from opre.networks.cpu import convolutions
+from opre.networks.cpu import modules as cpu
 
 
 class ConvolutionsTest(parameterized.TestCase):
@@ -34,11 +35,13 @@ class ConvolutionsTest(parameterized.TestCase):
         loss = tf.reduce_sum(output * weights)
       return [output, *tape.gradient(loss, torso.variables)]
 
+    plain = results(torso)
+    cpu.accelerate(torso)
     graph = tf.function(lambda: results(torso)).get_concrete_function()
     self.assertIn(
       "PyFuncStateless", [op.type for op in graph.graph.get_operations()]
     )
-    for found, expected in zip(graph(), results(torso.plain), strict=True):
+    for found, expected in zip(graph(), plain, strict=True):
       self.assertGreater(np.abs(expected).max(), 0)
       np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-3)
 

@@ -1,4 +1,4 @@
-"""Sonnet's network against its fused path, its NumPy twin and a saved copy."""
+"""Sonnet's network against its CPU kernels, its NumPy twin and a saved copy."""
 
 import functools
 import importlib
@@ -24,9 +24,11 @@ from opre.networks import encoders
 from opre.networks import network as network_lib
 from opre.networks import options
 from opre.networks import pixels
+from opre.networks import shapes
 from opre.networks import sonnet_forward
 from opre.networks import torsos
 from opre.networks.cpu import forward
+from opre.networks.cpu import modules as cpu
 from tests.opre.networks import samples
 
 _close = functools.partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-5)
@@ -37,8 +39,10 @@ def _normal(rng, *shape):
 
 
 class CoreTest(parameterized.TestCase):
-  @parameterized.product(fused=[False, True], scale=[1, 100])
-  def test_outputs_and_gradients_are_those_of_sonnets_lstm(self, fused, scale):
+  @parameterized.product(kernels=[False, True], scale=[1, 100])
+  def test_outputs_and_gradients_are_those_of_sonnets_lstm(
+    self, kernels, scale
+  ):
     rng = np.random.default_rng(0)
     inputs = scale * _normal(rng, 6, 3, 4)
     state = (_normal(rng, 3, 9), _normal(rng, 3, 9))
@@ -52,6 +56,9 @@ class CoreTest(parameterized.TestCase):
       values = 0.5 * _normal(rng, *pair[0].shape)
       for variable in pair:
         variable.assign(values)
+
+    if kernels:
+      cpu.accelerate(ours)
 
     def step_by_step():
       outputs, now = [], state
@@ -70,7 +77,7 @@ class CoreTest(parameterized.TestCase):
       return tree.flatten([outputs, last, gradients])
 
     found = results(
-      ours, lambda: ours.unroll(inputs, tf.constant(first), state, fused)
+      ours, lambda: ours.unroll(inputs, tf.constant(first), state)
     )
     for a, b in zip(found, results(plain, step_by_step), strict=True):
       _close(a, b, atol=1e-5 * scale)
@@ -122,7 +129,7 @@ def _row(arrays, t):
 
 class ForwardTest(parameterized.TestCase):
   def assert_acts_as(self, acting, network, unroll):
-    outputs = network(samples.tensors(unroll), fused=True)
+    outputs = network(samples.tensors(unroll))
     has_p = network.architecture.heads.options
     state = unroll.state
     for t, step_type in enumerate(unroll.step_type):
@@ -150,9 +157,8 @@ class ForwardTest(parameterized.TestCase):
       _close(acting.q(_row(unroll.concealed, 0)), q)
 
   @parameterized.named_parameters(*_CASES)
-  def test_fused_gradients_equal_plain_ones(self, agent, spec, sizes):
+  def test_the_kernels_gradients_equal_plain_ones(self, agent, spec, sizes):
     of = samples.architecture(agent, spec, **sizes)
-    network = samples.network(of)[0]
     # 40 seats: the kernels take these rows in several pieces.
     seats = np.arange(40) % 5
     unroll = samples.unroll(of)._replace(updates=None, episodes=None)
@@ -162,10 +168,11 @@ class ForwardTest(parameterized.TestCase):
     )
     unroll = samples.tensors(unroll._replace(state=state))
 
-    def results(fused):
+    def results(plain):
+      network = samples.network(of, plain=plain)[0]
       rng = np.random.default_rng(0)
       with tf.GradientTape() as tape:
-        outputs = [x for x in network(unroll, fused)[:4] if x is not None]
+        outputs = [x for x in network(unroll)[:4] if x is not None]
       directions = [_normal(rng, *x.shape) for x in outputs]
       return outputs + tape.gradient(
         outputs, list(network.trainable_variables), directions, "zero"
@@ -173,6 +180,41 @@ class ForwardTest(parameterized.TestCase):
 
     for a, b in zip(results(True), results(False), strict=True):
       _close(a, b, rtol=1e-4, atol=1e-3)
+
+  @parameterized.named_parameters(
+    *_CASES,
+    ("concatenated", "baseline_cc", samples.spec(), {}),
+    ("predicting_counts", "baseline_aux", samples.spec(), {}),
+    ("predicting_features", "baseline_aux", samples.spec(_CODES), {}),
+  )
+  def test_shapes_are_those_of_sonnets_variables(self, agent, spec, sizes):
+    of = samples.architecture(agent, spec, **sizes)
+    variables = network_lib.build(network_lib.Network(of))
+    found = {name: tuple(x.shape) for name, x in variables.items()}
+    self.assertEqual(shapes.weights(of), found)
+
+  def test_kernels_replace_our_modules_and_no_subclass_of_them(self):
+    class Own(core.Core):
+      pass
+
+    def kernels(lstm):
+      of = samples.architecture("baseline", samples.spec())
+      network = network_lib.Network(of)
+      network.core = lstm(of.sizes.lstm)
+      network_lib.build(network)
+      unroll = samples.tensors(samples.unroll(of))
+
+      def scopes():
+        graph = tf.function(lambda: network(unroll)).get_concrete_function()
+        calls = graph.graph.get_operations()
+        return {x.name.split("/")[-2] for x in calls if "PyFunc" in x.type}
+
+      self.assertEmpty(scopes())
+      cpu.accelerate(network)
+      return scopes()
+
+    self.assertEqual(kernels(core.Core), {"encoder_1", "torso", "core"})
+    self.assertEqual(kernels(Own), {"encoder_1", "torso"})
 
   @parameterized.parameters("opre", "baseline_cc_fact")
   def test_sonnet_forward_equals_the_unrolled_network(self, agent):
@@ -200,7 +242,7 @@ class ConcealedInputTest(parameterized.TestCase):
     of = samples.architecture(agent, samples.spec())
     network, unroll = samples.network(of)[0], samples.unroll(of)
     changed = unroll._replace(concealed=samples.unroll(of, seed=1).concealed)
-    a, b = (network(samples.tensors(x), fused=True) for x in (unroll, changed))
+    a, b = (network(samples.tensors(x)) for x in (unroll, changed))
     differ = [
       name
       for name in ("eta", "p", "q", "c", "prediction")
@@ -215,9 +257,7 @@ class ConcealedInputTest(parameterized.TestCase):
 
     def outputs(order):
       concealed = {k: v[:, :, order] for k, v in unroll.concealed.items()}
-      return network(
-        samples.tensors(unroll._replace(concealed=concealed)), fused=True
-      )
+      return network(samples.tensors(unroll._replace(concealed=concealed)))
 
     found = outputs([0, 1, 2, 3])
     _close(outputs([2, 0, 3, 1]).q, found.q, atol=1e-4)
@@ -254,7 +294,7 @@ def _examples():
       (of.sizes.lstm,),
       lambda module: module.unroll(inputs, first, unroll.state),
     ),
-    encoders.Encoder: ((of, item), lambda module: module(view[0]).values),
+    encoders.Encoder: ((of, item), lambda module: module(view[0])),
     network_lib.Network: ((of,), lambda module: module(unroll)[:4]),
     options.Options: ((3, 4, 5), lambda module: module(inputs[0])),
     torsos.Torso: (((9, 9), "torso"), lambda module: module(inputs[0])),

@@ -13,6 +13,7 @@ from opre.core import unroll as unroll_lib
 from opre.losses import objective
 from opre.losses import terms
 from opre.networks import network as network_lib
+from opre.networks.cpu import modules as cpu
 from tests.agents import tiny
 
 NUM_ACTIONS = 4
@@ -37,7 +38,7 @@ def architecture(agent, game_spec, **sizes):
   return architecture_lib.Architecture(game_spec, sizes, table.get(agent).heads)
 
 
-def network(of, seed=0):
+def network(of, seed=0, plain=False):
   """Returns a network and its weights, with no bias at 0 and no flat policy."""
   rng = np.random.default_rng(seed)
   made, weights = network_lib.Network(of), {}
@@ -46,6 +47,8 @@ def network(of, seed=0):
     scale = 0.3 if name.endswith("/b") else 1.5 / np.sqrt(inputs)
     weights[name] = rng.normal(0.05 * scale, scale, variable.shape).astype("f4")
     variable.assign(weights[name])
+  if not plain:
+    cpu.accelerate(made)
   return made, weights
 
 
