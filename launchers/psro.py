@@ -50,9 +50,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues) -> None:
   found = opre.psro(**run_flags.arguments(values), verbose=True)
   if found.meta_game:
-    from opre.experiments.evaluation import standings
-
-    print(f"\n{standings.describe(found.meta_game.summary)}")
+    print(f"\n{found.meta_game}")
   print(f"\n{found}\nThe results are in {found.path}.")
 
 

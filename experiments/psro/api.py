@@ -8,7 +8,6 @@ import pathlib
 from typing import Any
 
 from opre.agents import players as players_lib
-from opre.analysis import results
 from opre.core import config as config_lib
 from opre.core import errors
 from opre.core import fingerprints
@@ -16,8 +15,8 @@ from opre.core import game as game_lib
 from opre.core import layers
 from opre.core import narration
 from opre.core import policy
-from opre.core import settings as settings_lib
 from opre.core import values
+from opre.experiments.evaluation import standings
 from opre.experiments.psro import history
 from opre.experiments.psro import psro as psro_lib
 from opre.experiments.training import checks
@@ -55,7 +54,7 @@ class Responses:
 
   path: pathlib.Path
   iterations: tuple[history.Iteration, ...]
-  meta_game: results.Results | None
+  meta_game: standings.Tournament | None
   text: str = dataclasses.field(repr=False)
 
   def __str__(self) -> str:
@@ -63,12 +62,10 @@ class Responses:
 
   def to_pandas(self) -> Any:
     """Returns each response's estimate."""
-    header = ["response", "steps", *settings_lib.names(history.Estimate)]
-    rows = [
-      [each.response, each.steps, *dataclasses.astuple(each.estimate)]
+    return columns.Table.of(
+      {"response": each.response, "steps": each.steps, **vars(each.estimate)}
       for each in self.iterations
-    ]
-    return columns.Table(header, rows).to_pandas()
+    ).to_pandas()
 
 
 def psro(

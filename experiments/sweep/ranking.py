@@ -75,8 +75,7 @@ class Ranking:
 
   def to_pandas(self) -> Any:
     """Returns the table of `sweep.csv`."""
-    header, *lines = _cells(self.plan, self.rows)
-    return columns.Table(header, lines).to_pandas()
+    return _table(self.plan, self.rows).to_pandas()
 
 
 def rows(plan: plan_lib.Plan) -> list[Row]:
@@ -134,36 +133,32 @@ def save(plan: plan_lib.Plan, logdir: pathlib.Path) -> Ranking:
       "base": settings.to_json(plan.base),
     }
     versioned.write(logdir / JSON, _VERSION, stored)
-    files.write(logdir / CSV, spreadsheets.to_csv(_cells(plan, ranked)))
+    files.write(logdir / CSV, spreadsheets.to_csv(_table(plan, ranked)))
   return Ranking(logdir, ranked, plan)
 
 
-def _cells(plan: plan_lib.Plan, ranked: Sequence[Row]) -> list[list[Any]]:
+def _table(plan: plan_lib.Plan, ranked: Sequence[Row]) -> columns.Table:
+  def cell(value: Any) -> Any:
+    return grid.show(value) if isinstance(value, list | dict) else value
+
   names = _names(plan)
-  figures = ["mean_return", "return_low", "return_high", "win_rate"]
-  by_seed = [f"seed_{seed}" for seed in plan.seeds]
-  lines: list[list[Any]] = [
-    ["rank", *names, *figures, "loss_rate", *by_seed, "folder"]
-    + ["steps", "label", "unchecked"]
-  ]
-  for row in ranked:
-    values = map(row.settings.get, names)
-    lines.append(
-      [
-        row.rank,
-        *(grid.show(v) if isinstance(v, list | dict) else v for v in values),
-        row.mean_return,
-        *(row.return_ci95 or (None, None)),
-        row.win_rate,
-        row.loss_rate,
-        *map(row.returns.get, plan.seeds),
-        row.folder,
-        row.steps,
-        "; ".join(row.label.lines()),
-        "yes" if row.unchecked else "no",
-      ]
-    )
-  return lines
+  return columns.Table.of(
+    {
+      "rank": row.rank,
+      **{name: cell(row.settings.get(name)) for name in names},
+      "mean_return": row.mean_return,
+      "return_low": row.return_ci95 and row.return_ci95[0],
+      "return_high": row.return_ci95 and row.return_ci95[1],
+      "win_rate": row.win_rate,
+      "loss_rate": row.loss_rate,
+      **{f"seed_{seed}": row.returns.get(seed) for seed in plan.seeds},
+      "folder": row.folder,
+      "steps": row.steps,
+      "label": "; ".join(row.label.lines()),
+      "unchecked": "yes" if row.unchecked else "no",
+    }
+    for row in ranked
+  )
 
 
 def _text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:

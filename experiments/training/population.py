@@ -48,14 +48,11 @@ class TrainedRun:
 
   def to_pandas(self, kind: events.Kind = "evaluation") -> Any:
     """Returns each member's `evaluation` scores or `metrics`, by steps."""
-    lines = [
+    return columns.Table.of(
       {"member": index, **line}
       for index, member in enumerate(folder_lib.Folder(self).members())
       for line in records.read(getattr(member, kind))
-    ]
-    header = list({name: None for line in lines for name in line})
-    rows = [list(map(line.get, header)) for line in lines]
-    return columns.Table(header, rows).to_pandas()
+    ).to_pandas()
 
 
 def train(

@@ -48,7 +48,7 @@ class Scores:
   """
 
   path: pathlib.Path
-  run: transfer_tables.Run
+  run: transfer_tables.TransferRecords
 
   def __str__(self) -> str:
     found = transfer_tables.Comparison([self.run])
@@ -57,13 +57,11 @@ class Scores:
 
   def to_pandas(self) -> Any:
     """Returns each method's score on each level."""
-    header = ["method", "level", *settings_lib.names(transfer_folder.Score)]
-    rows = [
-      [method, level, *dataclasses.astuple(score)]
+    return columns.Table.of(
+      {"method": method, "level": level, **vars(score)}
       for method, scores in self.run.scores.items()
       for level, score in scores.items()
-    ]
-    return columns.Table(header, rows).to_pandas()
+    ).to_pandas()
 
 
 def transfer(

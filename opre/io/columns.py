@@ -19,6 +19,13 @@ class Table:
   header: Sequence[str]
   rows: Sequence[Sequence[Any]]
 
+  @classmethod
+  def of(cls, records: Iterable[dict[str, Any]]) -> "Table":
+    """Returns a row for each record, and a column for each key of any."""
+    records = list(records)
+    header = list({name: None for each in records for name in each})
+    return cls(header, [list(map(each.get, header)) for each in records])
+
   def __str__(self) -> str:
     rows = ([str("" if x is None else x) for x in row] for row in self.rows)
     return text(self.header, rows)

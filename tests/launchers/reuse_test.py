@@ -12,6 +12,7 @@ from absl.testing import parameterized
 
 from opre.analysis import bootstrap
 from opre.analysis import results
+from opre.core import cpu_count
 from opre.core import fingerprints
 from opre.experiments.evaluation import reporting
 from opre.launchers import tournament
