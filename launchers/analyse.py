@@ -6,7 +6,6 @@ These are figures 12 and 5 of the paper.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-import functools
 import pathlib
 
 from absl import flags
@@ -15,46 +14,41 @@ import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
+from opre.launchers import run_flags
 
-
-def define_flags(values: flags.FlagValues) -> None:
-  string = functools.partial(flags.DEFINE_string, flag_values=values)
-  integer = functools.partial(flags.DEFINE_integer, flag_values=values)
-  string(
-    "player",
-    None,
+_FLAGS: run_flags.Table = {
+  "player": (
+    str,
     "A shipped player, a snapshot, a run folder (each member in turn) or"
     " package.module:name. One without options is measured as it plays.",
-  )
-  string(
-    "opponents",
+  ),
+  "opponents": (
     "pure",
     "pure, holdout, validation, self or a list of players. Those trained to"
     " collect one resource are grouped by it. For a game that has no shipped"
     " sets the default is random.",
-  )
-  game_flags.define(values)
-  integer(
-    "episodes",
+  ),
+  **game_flags.GAME,
+  "episodes": (
     200,
     "For each option against each group; rounded up so that every opponent and"
     " seat gets as many.",
-    lower_bound=1,
-    upper_bound=1_000_000,
-  )
-  integer(
-    "traces",
+  ),
+  "traces": (
     3,
     "For so many groups, one episode is drawn as a figure and a GIF.",
-    lower_bound=0,
-  )
-  integer("seed", 0, "Fixes the episodes.")
-  string(
-    "output",
-    None,
+  ),
+  "seed": (0, "Fixes the episodes."),
+  "output": (
+    str,
     "The folder for the results. Default: <run>/analysis for a run folder, and"
     " otherwise runs/analysis-<game>-<player>.",
-  )
+  ),
+}
+
+
+def define_flags(values: flags.FlagValues) -> None:
+  run_flags.define(values, _FLAGS)
 
 
 def main(values: flags.FlagValues) -> None:

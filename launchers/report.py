@@ -6,47 +6,40 @@ Runs may still be training. Each figure is also saved as SVG, PDF and CSV.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-import functools
 import sys
 
 from absl import flags
 
 import opre
 from opre.launchers import command
+from opre.launchers import run_flags
+
+_FLAGS: run_flags.Table = {
+  "logdir": (
+    (),
+    "Runs, or folders that hold runs, tournaments and option analyses at any"
+    " depth. Comma-separated, and may repeat. Default: runs.",
+  ),
+  "overlay": (
+    (),
+    "CSV files of your own curves, to draw with ours. Their columns are steps,"
+    " return or victories, and if you wish curve and seed.",
+  ),
+  "output": (
+    str,
+    "The page, NAME.html, or a folder for report.html. Figures go beside it, in"
+    " NAME_figures. Default: the first --logdir.",
+  ),
+  "title": ("OPRE report", "The page's heading."),
+}
 
 
 def define_flags(values: flags.FlagValues) -> None:
-  string = functools.partial(flags.DEFINE_string, flag_values=values)
-  paths = functools.partial(flags.DEFINE_multi_string, flag_values=values)
-  paths(
-    "logdir",
-    None,
-    "Runs, or folders that hold runs, tournaments and option analyses at any"
-    " depth. Comma-separated, and may repeat. Default: runs.",
-  )
-  paths(
-    "overlay",
-    [],
-    "CSV files of your own curves, to draw with ours. Their columns are steps,"
-    " return or victories, and if you wish curve and seed.",
-  )
-  string(
-    "output",
-    None,
-    "The page, NAME.html, or a folder for report.html. Figures go beside it, in"
-    " NAME_figures. Default: the first --logdir.",
-  )
-  string("title", "OPRE report", "The page's heading.")
+  run_flags.define(values, _FLAGS)
 
 
 def main(values: flags.FlagValues) -> None:
-  report = opre.report(
-    values.logdir or "runs",
-    overlay=values.overlay,
-    output=values.output,
-    title=values.title,
-    verbose=True,
-  )
+  report = opre.report(**run_flags.arguments(values), verbose=True)
   for note in report.notes:
     print(f"Note: {note}", file=sys.stderr)
   print(report)

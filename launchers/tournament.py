@@ -3,7 +3,6 @@
 if __name__ == "__main__" and not __package__:  # Workers inherit the path.
   import _checkout  # noqa: F401
 
-import functools
 import pathlib
 import re
 
@@ -13,68 +12,52 @@ import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
+from opre.launchers import run_flags
 
 _FOR_PLAYING = ("game", "set", "episodes", "workers")
 _FOR_READING = ("kind", "out_of", "standard_errors")
 
-
-def define_flags(values: flags.FlagValues) -> None:
-  string = functools.partial(flags.DEFINE_string, flag_values=values)
-  integer = functools.partial(flags.DEFINE_integer, flag_values=values)
-  string(
-    "players",
-    None,
+_FLAGS: run_flags.Table = {
+  "players": (
+    str,
     "Two to 1,000 players, comma-separated: random, shipped players or sets,"
     " snapshots, run folders (all their members), package.module:name.",
-  )
-  game_flags.define(values)
-  integer(
-    "episodes",
+  ),
+  **game_flags.GAME,
+  "episodes": (
     200,
     "For each pair, half from each seat; rounded up to an even number, at"
     " least 4. Raising it later plays only the extra ones.",
-    lower_bound=1,
-    upper_bound=10_000_000,
-  )
-  integer(
-    "workers", None, "Processes that play. Default: one a core.", lower_bound=1
-  )
-  string(
-    "payoffs",
-    None,
+  ),
+  "workers": (int, "Processes that play. Default: one a core."),
+  "payoffs": (
+    str,
     "A CSV table of up to 1,000 players, square or one pair a line, to analyse"
     " instead of playing. A cell is what its row wins from its column.",
-  )
-  flags.DEFINE_enum(
-    "kind",
-    "auto",
-    ["auto", "payoffs", "win_rates", "counts"],
-    "What the numbers in --payoffs are.",
-    flag_values=values,
-  )
-  flags.DEFINE_float(
-    "out_of",
-    None,
+  ),
+  "kind": ("auto", "What --payoffs holds: payoffs, win_rates, counts or auto."),
+  "out_of": (
+    float,
     "What the wins in --payoffs are out of, draws included, such as 100 for"
     " percentages.",
-    flag_values=values,
-  )
-  string("standard_errors", None, "A CSV table of those of --payoffs.")
-  integer(
-    "bootstrap",
-    None,
+  ),
+  "standard_errors": (str, "A CSV table of those of --payoffs."),
+  "bootstrap": (
+    int,
     "Draws for the intervals; 0 for none. Default: 200, falling to 20 between"
     " 200 and about 630 players.",
-    lower_bound=0,
-    upper_bound=100_000,
-  )
-  integer("seed", 0, "Fixes the episodes and the bootstrap.")
-  string(
-    "output",
-    None,
+  ),
+  "seed": (0, "Fixes the episodes and the bootstrap."),
+  "output": (
+    str,
     "The folder for the results, from which a tournament resumes. Default:"
     " runs/tournament-<game>-<seed>, and none with --payoffs.",
-  )
+  ),
+}
+
+
+def define_flags(values: flags.FlagValues) -> None:
+  run_flags.define(values, _FLAGS)
 
 
 def main(values: flags.FlagValues) -> None:

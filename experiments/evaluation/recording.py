@@ -77,10 +77,10 @@ class Series:
     self,
     game: arguments.Game,
     player: players.Players,
-    opponents: players.Players,
-    speed: float,
-    seed: int | None,
-    output: str | os.PathLike[str] | None,
+    opponents: players.Players = "random",
+    speed: float = gifs.SPEED,
+    seed: int | None = None,
+    output: str | os.PathLike[str] | None = None,
   ):
     self._game = matches.drawable(arguments.game(game))
     if not gifs.MIN_SPEED <= speed <= gifs.MAX_SPEED:

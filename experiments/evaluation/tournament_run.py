@@ -96,8 +96,7 @@ def tournament(
     episodes = max(4, episodes + episodes % 2)
     workers = workers if _has_name(game) else 1
     with _claim(output) as folder:
-      table = played(game, entrants, episodes, seed, workers, folder)
-      return _solved(table, bootstrap, seed, folder)
+      return solve(game, entrants, episodes, seed, workers, folder, bootstrap)
 
 
 def _read(
@@ -149,18 +148,20 @@ def _has_name(game: game_lib.Game) -> bool:
   return is_ours and not game.spec.name.startswith("__main__:")
 
 
-def played(
+def solve(
   game: game_lib.Game,
   players: Sequence[policy.Player],
   episodes: int,
   seed: int,
   workers: int,
   folder: pathlib.Path,
+  draws: int | None = None,
   quiet: bool = False,
-) -> tables.Table:
-  """Plays the episodes that `folder` lacks, and returns the whole table."""
+) -> standings.Tournament:
+  """Plays the episodes that `folder` lacks, and saves the results there."""
+  _check_output(folder)
   spec = game.spec
-  source = {
+  source: dict[str, Any] = {
     "game": spec.name,
     "rules_version": spec.rules_version,
     "seed": seed,
@@ -192,12 +193,11 @@ def played(
       " second."
     )
   table = round_robin.table(game, players, log)
-  return dataclasses.replace(
-    table, source={**source, "rules": rules, **table.source}
-  )
+  source |= {"rules": rules, **table.source}
+  return _solved(dataclasses.replace(table, source=source), draws, seed, folder)
 
 
-def check_output(folder: pathlib.Path) -> None:
+def _check_output(folder: pathlib.Path) -> None:
   """Refuses a folder where results would replace anything but their like."""
   kind = destinations.json_kind("tournament", "format_version", "weights")
   beside = (results.PAYOFFS, results.RANKING)
@@ -208,14 +208,6 @@ def check_output(folder: pathlib.Path) -> None:
   )
 
 
-def save(found: results.Results, folder: pathlib.Path) -> None:
-  contents = results.to_files(found)
-  for name in set(results.FILES) - set(contents):
-    (folder / name).unlink(missing_ok=True)  # Left by an earlier table.
-  for name, content in contents.items():
-    files.write(folder / name, content)
-
-
 def _solved(
   table: tables.Table, draws: int | None, seed: int, folder: pathlib.Path
 ) -> standings.Tournament:
@@ -224,7 +216,12 @@ def _solved(
     draws = bootstrap_lib.default_draws(len(table.names))
   with progress_bar.show("Bootstrap", draws) as done:
     summary = summaries.summarise(table, draws, seed, lambda: done(1))
-  save(solved := standings.Tournament(table, summary), folder)
+  solved = standings.Tournament(table, summary)
+  contents = results.to_files(solved)
+  for name in set(results.FILES) - set(contents):
+    (folder / name).unlink(missing_ok=True)  # Left by an earlier table.
+  for name, content in contents.items():
+    files.write(folder / name, content)
   return solved
 
 
@@ -233,6 +230,6 @@ def _claim(output: Path | None) -> Iterator[pathlib.Path]:
   """Holds a folder in which no file of the user's own would be replaced."""
   with tempfile.TemporaryDirectory() as scratch:
     folder = pathlib.Path(os.path.expanduser(output or scratch))
-    check_output(folder)
+    _check_output(folder)
     with locks.claim(folder / ".tournament.lock", "tournament", "--output"):
       yield folder

@@ -67,11 +67,3 @@ def load(
       f"{path} is truncated, damaged or not a {kind} ({error})."
     ) from error
   return header, arrays
-
-
-def check_version(path: str | os.PathLike[str], found: int, known: int) -> None:
-  if found > known:
-    raise errors.UserError(
-      f"{path} has format version {found}, and this opre reads up to {known}. "
-      "Upgrade opre."
-    )

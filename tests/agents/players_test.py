@@ -193,7 +193,8 @@ class FormsTest(_Case):
     script = """
 import sys
 from opre import environments
-from opre.agents import players, scoring
+from opre.agents import players
+from opre.experiments.evaluation import scoring
 game = environments.make("rws", max_steps=3)
 both = players.load("a.npz,random", game.spec)
 print(scoring.score(game, both[:1], both[1:], 4, 0)["episodes"])

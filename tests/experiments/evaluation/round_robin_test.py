@@ -15,7 +15,7 @@ from opre.experiments.evaluation import match_pool
 from opre.experiments.evaluation import round_robin
 from tests.launchers import hands
 
-_FIXTURE = pathlib.Path(__file__).parents[1] / "fixtures" / "tournament_v1"
+_FIXTURE = pathlib.Path(__file__).parents[2] / "fixtures" / "tournament_v1"
 
 
 def _player(name, low, high=None, **info):
