@@ -8,15 +8,12 @@ if __name__ == "__main__" and not __package__:
 
 import pathlib
 
-from absl import flags
-
 import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
-from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "player": (
     str,
     "A shipped player, a snapshot, a run folder (each member in turn) or"
@@ -47,15 +44,13 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  if not values.player:
+def main(given: command.Given) -> None:
+  if not given.get("player"):
     raise errors.UserError("Name a player, for example --player=RUN_FOLDER.")
-  arguments = game_flags.arguments(values)
-  arguments["output"] = values.output or _default(values.player, values.game)
+  arguments = game_flags.arguments(given)
+  arguments["output"] = given.get("output") or _default(
+    given["player"], given.get("game", "rws")
+  )
   print(*opre.analyse(**arguments, verbose=True), sep="\n")
 
 
@@ -70,4 +65,4 @@ def _default(player: str, game: str) -> pathlib.Path:
 
 
 if __name__ == "__main__":
-  command.run("analyse", __doc__, define_flags, main)
+  command.run("analyse", __doc__, FLAGS, main)

@@ -5,14 +5,11 @@ if __name__ == "__main__" and not __package__:
 
 import signal
 
-from absl import flags
-
 import opre
 from opre.experiments.benchmarks import parts
 from opre.launchers import command
-from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "output": (
     str,
     "A folder for benchmark.md and benchmark.json, which are saved as results"
@@ -41,17 +38,13 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
+def main(given: command.Given) -> None:
   before = signal.signal(signal.SIGTERM, signal.default_int_handler)
   try:
-    opre.benchmark(**run_flags.arguments(values), verbose=True)
+    opre.benchmark(**given, verbose=True)
   finally:
     signal.signal(signal.SIGTERM, before)
 
 
 if __name__ == "__main__":
-  command.run("benchmark", __doc__, define_flags, main)
+  command.run("benchmark", __doc__, FLAGS, main)

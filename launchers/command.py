@@ -1,45 +1,56 @@
 """What every command does around its own work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import io
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from absl import flags
 
 from opre.core import errors
 from opre.core import failures
+from opre.core import values as values_lib
 from opre.launchers import interruptions
 
+# Each flag's default, or its type if it has none, and its help.
+Table = Mapping[str, tuple[Any, str]]
+# The flags that were typed, with `--set` as `settings`.
+Given = dict[str, Any]
+
+_DEFINE: dict[type, Any] = {
+  bool: flags.DEFINE_bool,
+  int: flags.DEFINE_integer,
+  float: flags.DEFINE_float,
+  str: flags.DEFINE_string,
+  list: flags.DEFINE_list,
+  tuple: flags.DEFINE_multi_string,
+}
+_NUMBERS = ("population_size", "num_steps", "num_actors", "seed")  # As 5e6.
 _HELP = {"-h", "--help", "-help", "--helpshort", "--helpfull"}
 
 
 def run(
   name: str,
   description: str,
-  define_flags: Callable[[flags.FlagValues], None],
-  main: Callable[[flags.FlagValues], None],
+  table: Table,
+  main: Callable[[Given], None],
   argv: Sequence[str] | None = None,
 ) -> NoReturn:
   """Parses flags, calls `main`, and turns a user's mistake into a message.
 
-  Each command has flags of its own, so that commands can import each other.
-
   Args:
     name: The command's name.
     description: Shown by `--help`.
-    define_flags: Defines the flags on the given `FlagValues`.
+    table: The flags. Their defaults are for `--help`: the call has its own.
     main: Does the work. It imports whatever is slow to load itself.
     argv: The arguments after the command's name; by default the process's.
   """
   arguments = list(sys.argv[1:] if argv is None else argv)
   interruptions.outlive_readers()
-  values = flags.FlagValues()
-  define_flags(values)
   if _HELP.intersection(arguments):
     print(f"opre {name}: {description.strip()}\n\nFlags:")
-    print(_flag_help(values))
+    print(_flag_help(_defined(table)))
     sys.exit(0)
   os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
   if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not be encodable.
@@ -47,8 +58,7 @@ def run(
   try:
     interruptions.raise_on_ctrl_c()
     sys.path.append(os.getcwd())  # For `module:name` beside the user's files.
-    _parse(values, name, arguments)
-    main(values)
+    main(parse(name, table, arguments))
   except errors.Stopped:
     sys.exit(interruptions.STATUS)
   except KeyboardInterrupt:
@@ -79,7 +89,17 @@ def _message(error: Exception) -> str | None:
   return str(error) if isinstance(error, OSError) else None
 
 
-def _parse(values: flags.FlagValues, name: str, arguments: list[str]) -> None:
+def _defined(table: Table) -> flags.FlagValues:
+  values = flags.FlagValues()
+  for name, (default, text) in table.items():
+    kind = default if isinstance(default, type) else type(default)
+    default = None if default is kind else default
+    _DEFINE[kind](name, default, text, flag_values=values)
+  return values
+
+
+def parse(name: str, table: Table, arguments: Sequence[str]) -> Given:
+  values = _defined(table)
   try:
     extra = values([name, *arguments])[1:]
   except flags.UnrecognizedFlagError as error:
@@ -91,6 +111,12 @@ def _parse(values: flags.FlagValues, name: str, arguments: list[str]) -> None:
     raise errors.UserError(
       f"Unexpected argument {extra[0]!r}: flags have the form --name=value."
     )
+  given = {flag: values[flag].value for flag in values if values[flag].present}
+  for flag in given.keys() & _NUMBERS:
+    given[flag] = values_lib.parse(str(given[flag]))
+  if "set" in given:
+    given["settings"] = values_lib.assignments(given.pop("set"))
+  return given
 
 
 def _flag_help(values: flags.FlagValues) -> str:

@@ -4,15 +4,12 @@ if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
 
-from absl import flags
-
 import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
-from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "player": (
     str,
     "random, a shipped player, a snapshot, a run folder (its members together)"
@@ -33,17 +30,13 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  if not values.player:
+def main(given: command.Given) -> None:
+  if not given.get("player"):
     raise errors.UserError("Name a player, for example --player=random.")
-  print(opre.evaluate(**game_flags.arguments(values)))
-  if values.output:
-    print(f"Wrote {values.output}")
+  print(opre.evaluate(**game_flags.arguments(given)))
+  if given.get("output"):
+    print(f"Wrote {given['output']}")
 
 
 if __name__ == "__main__":
-  command.run("evaluate", __doc__, define_flags, main)
+  command.run("evaluate", __doc__, FLAGS, main)

@@ -8,14 +8,13 @@ makes the shipped `holdout` set.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
-  **run_flags.RUN,
+FLAGS: command.Table = {
+  **run_flags.without("population_size", "opponents", "recipe"),
   "agent": ("baseline", run_flags.RUN["agent"][1]),
   "num_steps": ("3000000", run_flags.RUN["num_steps"][1]),
   "name": ("holdout", "The name of the set."),
@@ -26,13 +25,9 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS, ("population_size", "opponents", "recipe"))
-
-
-def main(values: flags.FlagValues) -> None:
-  print(opre.holdout(**run_flags.arguments(values), verbose=True))
+def main(given: command.Given) -> None:
+  print(opre.holdout(**given, verbose=True))
 
 
 if __name__ == "__main__":
-  command.run("holdout", __doc__, define_flags, main)
+  command.run("holdout", __doc__, FLAGS, main)

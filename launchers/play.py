@@ -8,8 +8,6 @@ if not __package__:
   import _checkout  # noqa: F401
 
 
-from absl import flags
-
 import opre
 from opre.core import errors
 from opre.core import policy
@@ -18,11 +16,10 @@ from opre.environments import rendering
 from opre.environments.viewer import keyboards
 from opre.launchers import command
 from opre.launchers import game_flags
-from opre.launchers import run_flags
 
 _KEYBOARD = "keyboard"
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   **game_flags.GAME,
   "game": ("rws", "rws, rws_lab2d or arena."),
   "player": (
@@ -45,38 +42,34 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  arguments = game_flags.arguments(values)
+def main(given: command.Given) -> None:
+  arguments = game_flags.arguments(given)
   if (view := arguments.pop("view", "own").lower()) not in ("own", "map"):
     raise errors.unknown("view", view, ["own", "map"])
-  if values.output is not None and values.player != _KEYBOARD:
+  if given.get("output") is not None and given.get("player") != _KEYBOARD:
     print(opre.record(**arguments))
     return
   from opre.environments.viewer import terminal  # Not every system has curses.
   from opre.experiments.evaluation import recording
 
   keyboard, pace = None, arguments.get("speed", gifs.SPEED)
-  if values.player in (None, _KEYBOARD):
-    if values.opponents == "self":
+  if given.get("player") in (None, _KEYBOARD):
+    if given.get("opponents") == "self":
       raise errors.UserError(
         "--opponents=self needs a --player other than the keyboard."
       )
-    keyboard, pace = keyboards.Keyboard(), values.speed
+    keyboard, pace = keyboards.Keyboard(), given.get("speed")
     arguments["player"] = policy.Player("you", keyboard)
   series = recording.Series(**arguments)
-  match = series.begin(is_recorded=bool(values.output))
+  match = series.begin(is_recorded=bool(given.get("output")))
   with terminal.opened(keyboard, view == "map", pace) as screen:
     moments = screen.play(match)
-    while screen.ask_for_another(match, offer=not values.output):
+    while screen.ask_for_another(match, offer=not given.get("output")):
       screen.play(match := series.begin())
-  if values.output:
+  if given.get("output"):
     series.save(rendering.render(s, match.names, r) for s, r in moments)
   print(series)
 
 
 if __name__ == "__main__":
-  command.run("play", __doc__, define_flags, main)
+  command.run("play", __doc__, FLAGS, main)

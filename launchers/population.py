@@ -3,13 +3,12 @@
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   **run_flags.RUN,
   "report": (
     bool,
@@ -19,14 +18,9 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  arguments = {"report": None} | run_flags.arguments(values)
-  print(opre.train(**arguments, verbose=True))
+def main(given: command.Given) -> None:
+  print(opre.train(**{"report": None} | given, verbose=True))
 
 
 if __name__ == "__main__":
-  command.run("population", __doc__, define_flags, main)
+  command.run("population", __doc__, FLAGS, main)

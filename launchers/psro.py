@@ -8,13 +8,12 @@ resumes, and a larger --iterations goes on.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "players": (
     "random",
     "The first population, comma-separated: random, shipped players or sets,"
@@ -32,7 +31,7 @@ _FLAGS: run_flags.Table = {
   ),
   "episodes": (4000, "For each exploitability."),
   "pair_episodes": (1000, "For each meta-game pair."),
-  **run_flags.RUN,
+  **run_flags.without("opponents", "recipe"),
   "agent": ("baseline", run_flags.RUN["agent"][1]),
   "num_steps": ("10000000", run_flags.RUN["num_steps"][1]),
   "population_size": (
@@ -43,16 +42,12 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS, ("opponents", "recipe"))
-
-
-def main(values: flags.FlagValues) -> None:
-  found = opre.psro(**run_flags.arguments(values), verbose=True)
+def main(given: command.Given) -> None:
+  found = opre.psro(**given, verbose=True)
   if found.meta_game:
     print(f"\n{found.meta_game}")
   print(f"\n{found}\nThe results are in {found.path}.")
 
 
 if __name__ == "__main__":
-  command.run("psro", __doc__, define_flags, main)
+  command.run("psro", __doc__, FLAGS, main)

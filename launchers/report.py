@@ -8,13 +8,10 @@ if __name__ == "__main__" and not __package__:
 
 import sys
 
-from absl import flags
-
 import opre
 from opre.launchers import command
-from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "logdir": (
     (),
     "Runs, or folders that hold runs, tournaments and option analyses at any"
@@ -34,16 +31,12 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  report = opre.report(**run_flags.arguments(values), verbose=True)
+def main(given: command.Given) -> None:
+  report = opre.report(**given, verbose=True)
   for note in report.notes:
     print(f"Note: {note}", file=sys.stderr)
   print(report)
 
 
 if __name__ == "__main__":
-  command.run("report", __doc__, define_flags, main)
+  command.run("report", __doc__, FLAGS, main)

@@ -7,14 +7,13 @@ run at once, and share out the jobs.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.experiments.paper import design
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "experiment": (
     ["all"],
     "all, or some of these. "
@@ -33,13 +32,9 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  opre.reproduce(**run_flags.arguments(values), verbose=True)
+def main(given: command.Given) -> None:
+  opre.reproduce(**given, verbose=True)
 
 
 if __name__ == "__main__":
-  command.run("reproduce", __doc__, define_flags, main)
+  command.run("reproduce", __doc__, FLAGS, main)

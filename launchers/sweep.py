@@ -7,14 +7,13 @@ run at once, and share out the jobs.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.experiments.sweep import grid
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "grid": (
     (),
     "name=[values], such as 'loss.discount=[0.99,0.997]', or a TOML file of"
@@ -32,13 +31,9 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  opre.sweep(**run_flags.arguments(values), verbose=True)
+def main(given: command.Given) -> None:
+  opre.sweep(**given, verbose=True)
 
 
 if __name__ == "__main__":
-  command.run("sweep", __doc__, define_flags, main)
+  command.run("sweep", __doc__, FLAGS, main)

@@ -6,18 +6,15 @@ if __name__ == "__main__" and not __package__:  # Workers inherit the path.
 import pathlib
 import re
 
-from absl import flags
-
 import opre
 from opre.core import errors
 from opre.launchers import command
 from opre.launchers import game_flags
-from opre.launchers import run_flags
 
 _FOR_PLAYING = ("game", "set", "episodes", "workers")
 _FOR_READING = ("kind", "out_of", "standard_errors")
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "players": (
     str,
     "Two to 1,000 players, comma-separated: random, shipped players or sets,"
@@ -56,25 +53,23 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  players, payoffs = values.players or None, values.payoffs or None
+def main(given: command.Given) -> None:
+  players, payoffs = given.get("players") or None, given.get("payoffs") or None
   for name in _FOR_READING if players else _FOR_PLAYING:
-    if values[name].present and bool(players) != bool(payoffs):
+    is_given = ("settings" if name == "set" else name) in given
+    if is_given and bool(players) != bool(payoffs):
       mode = "--players" if players else "--payoffs"
       raise errors.UserError(
         f"--{name} does nothing with {mode}. Leave it out."
       )
-  default = re.sub(r"[^\w.-]", "-", f"tournament-{values.game}-{values.seed}")
-  output = values.output or (players and f"runs/{default}")
-  given = {"players": players, "payoffs": payoffs, "output": output}
-  print(opre.tournament(**game_flags.arguments(values) | given, verbose=True))
+  game, seed = given.get("game", "rws"), given.get("seed", 0)
+  default = re.sub(r"[^\w.-]", "-", f"tournament-{game}-{seed}")
+  output = given.get("output") or (players and f"runs/{default}")
+  given |= {"players": players, "payoffs": payoffs, "output": output}
+  print(opre.tournament(**game_flags.arguments(given), verbose=True))
   if output:
     print(f"The results are in {pathlib.Path(output).expanduser()}.")
 
 
 if __name__ == "__main__":
-  command.run("tournament", __doc__, define_flags, main)
+  command.run("tournament", __doc__, FLAGS, main)

@@ -7,7 +7,6 @@ ones that it needs.
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-from absl import flags
 
 import opre
 from opre.experiments.transfer import methods
@@ -15,7 +14,7 @@ from opre.experiments.transfer import presets
 from opre.launchers import command
 from opre.launchers import run_flags
 
-_FLAGS: run_flags.Table = {
+FLAGS: command.Table = {
   "levels": ("platformer", "platformer, sonic or retro:GAME."),
   "stage": (
     "all",
@@ -33,13 +32,9 @@ _FLAGS: run_flags.Table = {
 }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-  run_flags.define(values, _FLAGS)
-
-
-def main(values: flags.FlagValues) -> None:
-  opre.transfer(**run_flags.arguments(values), verbose=True)
+def main(given: command.Given) -> None:
+  opre.transfer(**given, verbose=True)
 
 
 if __name__ == "__main__":
-  command.run("transfer", __doc__, define_flags, main)
+  command.run("transfer", __doc__, FLAGS, main)

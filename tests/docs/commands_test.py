@@ -8,8 +8,8 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from opre.core import commands as commands_lib
+from opre.launchers import command
 from tests import manual
-from tests.launchers import in_process
 
 _NAMES = "|".join(commands_lib.COMMANDS)
 _COMMAND = re.compile(rf"(?:opre |launchers/)({_NAMES})(?:\.py)?( .*)?$", re.M)
@@ -38,7 +38,7 @@ class CommandsTest(parameterized.TestCase):
     self.assertNotEmpty(found)
     for typed in found:
       with self.subTest(shlex.join(typed)):
-        self.assertEqual(in_process.parse(launcher, *typed), 0)
+        command.parse(name, launcher.FLAGS, typed)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class BenchmarkTest(parameterized.TestCase):
       contextlib.redirect_stderr(printed),
       self.assertRaises(SystemExit) as ended,
     ):
-      command.run("benchmark", "", benchmark.define_flags, benchmark.main, argv)
+      command.run("benchmark", "", benchmark.FLAGS, benchmark.main, argv)
     return ended.exception.code, printed.getvalue()
 
   def _stored(self):

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import types
 
 from opre.launchers import command
 
@@ -12,12 +11,6 @@ def run(module, *arguments):
   printed = io.StringIO()
   with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
     try:
-      command.run("test", "", module.define_flags, module.main, arguments)
+      command.run("test", "", module.FLAGS, module.main, arguments)
     except SystemExit as stop:
       return stop.code, printed.getvalue()
-
-
-def parse(module, *arguments):
-  """Returns the exit status of a command that only reads its flags."""
-  idle = types.SimpleNamespace(define_flags=module.define_flags, main=id)
-  return run(idle, *arguments)[0]

@@ -11,11 +11,11 @@ import tempfile
 import time
 import uuid
 
-from absl import flags
 import numpy as np
 import psutil
 
 from opre.experiments.training import run_settings
+from opre.launchers import command
 from opre.launchers import run_flags
 from opre.runs import checkpoints
 from opre.runs import records
@@ -38,10 +38,7 @@ ENDLESS = (
 
 def settings(*arguments):
   """Returns the run that these flags of `population` ask for."""
-  values = flags.FlagValues()
-  run_flags.define(values, run_flags.RUN)
-  values(["", *arguments])
-  named = run_flags.arguments(values)
+  named = command.parse("population", run_flags.RUN, arguments)
   file, changes = named.pop("config", None), named.pop("settings", None)
   return run_settings.load(run_settings.asked(file, named, changes))
 

@@ -101,7 +101,7 @@ class PlayTest(parameterized.TestCase):
       contextlib.redirect_stderr(printed),
       self.assertRaises(SystemExit) as stop,
     ):
-      command.run("play", "", play.define_flags, play.main, arguments)
+      command.run("play", "", play.FLAGS, play.main, arguments)
     return stop.exception.code, printed.getvalue()
 
   def test_a_person_collects_tags_and_is_recorded(self):

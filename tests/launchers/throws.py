@@ -64,6 +64,6 @@ def call(test, module, *arguments, status=0):
     contextlib.redirect_stderr(output),
     test.assertRaises(SystemExit) as stop,
   ):
-    command.run("", "", module.define_flags, module.main, arguments)
+    command.run("", "", module.FLAGS, module.main, arguments)
   test.assertEqual(stop.exception.code, status, output.getvalue())
   return output.getvalue()

@@ -99,7 +99,7 @@ class TournamentTest(parameterized.TestCase):
       self.assertRaises(SystemExit) as stop,
     ):
       command.run(
-        "tournament", "", tournament.define_flags, tournament.main, arguments
+        "tournament", "", tournament.FLAGS, tournament.main, arguments
       )
     self.assertEqual(stop.exception.code, status, output.getvalue())
     return output.getvalue()

@@ -6,10 +6,10 @@ import pathlib
 from absl.testing import absltest
 from absl.testing import parameterized
 
+from opre.experiments.benchmarks import parts
 from opre.experiments.benchmarks import report
 from opre.experiments.benchmarks import results as results_lib
 from opre.experiments.benchmarks import rows
-from opre.launchers import benchmark
 
 _FIXTURE = pathlib.Path(__file__).parents[2] / "fixtures" / "benchmark_v1.json"
 _MACHINE = {
@@ -77,7 +77,7 @@ class ReportTest(parameterized.TestCase):
     row = rows.of(_results("start", samples, **problems))[-1]
     self.assertEqual(row.verdict, verdict)
 
-  @parameterized.parameters(*benchmark.PARTS)
+  @parameterized.parameters(*parts.PARTS)
   def test_nothing_measured_is_nothing_judged(self, part):
     verdicts = {row.verdict for row in rows.of(_results(part, {}))}
     self.assertEqual(verdicts - {""}, {"not judged"})
@@ -103,7 +103,7 @@ class ReportTest(parameterized.TestCase):
       stored["machine"], stored["settings"], samples, stored["problems"]
     )
     self.assertEqual(report.to_json(results), stored)
-    self.assertEqual(stored["settings"]["parts"], list(benchmark.PARTS))
+    self.assertEqual(stored["settings"]["parts"], list(parts.PARTS))
     self.assertNotIn("not measured", report.markdown(results))
 
 
