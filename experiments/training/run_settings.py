@@ -60,23 +60,23 @@ def load(
 
 
 def _implied(run: config.Run) -> dict[str, Any]:
-  """Returns the defaults that follow from a run's game and its `init`."""
+  """Returns the defaults that follow from a run's game, agent and `init`."""
   implied: dict[str, Any] = {}
-  may_be_alone = (
-    run.recipe == "discovery" and run.game not in environments.NAMES
-  )
-  if not (may_be_alone or run.init):
-    return implied
-  spec = environments.make(run.game, **run.rules).spec
-  if spec.num_players == 1:
-    implied["recipe"] = "plain"  # It has no opponents to discover.
+  discovers = run.recipe == "discovery"
+  if run.init or (discovers and run.game not in environments.NAMES):
+    spec = environments.make(run.game, **run.rules).spec
+    if spec.num_players == 1:  # It has no opponents to discover.
+      implied["recipe"], discovers = "plain", False
+  agent = run.agent
   if run.init:
     from opre.agents import players
 
     header = players.trained(run.init, spec)[0].header
     implied["network"] = settings.to_json(header.network)
     if header.agent in table.AGENTS:
-      implied["agent"] = header.agent
+      agent = implied["agent"] = header.agent
+  if discovers and not table.get(agent).heads.options:
+    implied |= presets.DISCOVERY_WITHOUT_OPTIONS
   return implied
 
 

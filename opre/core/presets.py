@@ -102,6 +102,8 @@ DISCOVERY: dict[str, Any] = {
     "one_opponent": True,
   },
 }
+# With the entropy bonus that suits options, a flat policy stays uniform.
+DISCOVERY_WITHOUT_OPTIONS = {"loss.entropy": 0.0003, "loss.trace_lambda": 0.8}
 _LAPTOP_DISCOVERY = {"num_steps": 16_000_000}
 
 # Further changes when `opponents` is not `self`. Frozen opponents have their

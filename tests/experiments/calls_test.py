@@ -173,6 +173,18 @@ class OtherCallsTest(desk.TestCase):
     self.assertEndsWith(best.folder.partition("+")[0], "loss.value=1")
     self.assertEqual(list(ranked.to_pandas()["rank"]), [1, 2])
 
+  def test_a_flat_agent_discovers_with_weights_of_its_own(self):
+    def weights(**arguments):
+      grid = {"agent": ["opre", "baseline"]}
+      plan = opre.sweep(grid=grid, seeds=1, dry_run=True, **arguments).plan
+      return [(j.run.loss.entropy, j.run.loss.trace_lambda) for j in plan.jobs]
+
+    options, flat = weights()
+    self.assertEqual(flat, (0.0003, 0.8))
+    self.assertNotEqual(options, flat)
+    self.assertEqual(weights(settings={"loss.entropy": 0.5})[1], (0.5, 0.8))
+    self.assertEqual(*weights(recipe="plain"))
+
   def test_psro(self):
     found = opre.psro(
       **self.run_of,

@@ -88,7 +88,7 @@ class FolderTest(_Case):
     ('{"learning_rate": 1}', "not the config"),
     ('{"format_version": 1, "starts": 1, "seed": -1}', "damaged"),
     ('{"format_version": 1, "starts": Infinity}', "damaged"),
-    ('{"format_version": 2}', "Upgrade"),
+    ('{"format_version": 3}', "Upgrade"),
   )
   def test_another_config_is_named_and_kept(self, text, message):
     path = self.folder.path / "config.json"
