@@ -32,7 +32,8 @@ _CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _WITHOUT_TENSORFLOW = """
 import sys
 sys.modules["tensorflow"] = None  # Importing it now fails.
-from opre.experiments.evaluation import analyse_run, cli
+from opre.experiments.evaluation import analyse_run
+from opre.launchers import cli
 cli.main()
 """
 
