@@ -31,7 +31,7 @@ class TutorialTest(absltest.TestCase):
     )
     self.assertLen(train, 1)  # What the cell prints, and no noise of ours.
     self.assertNotEmpty(list(pathlib.Path(folder).glob("runs/a/members/*")))
-    self.assertIn("image/svg+xml", analyse[-1])
+    self.assertStartsWith(analyse[-1]["text/html"], "<img ")
     self.assertIn("holdout/rock_0", evaluate[-1]["text/html"])
     self.assertIn("MyPolicy", tournament[-1]["text/html"])
 
