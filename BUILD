@@ -82,7 +82,8 @@ filegroup(
             ":fixtures",
         ],
         main = "tests/bazel_main.py",
-        tags = [path.rpartition("/")[0]],
+        # Each folder that holds it, for --test_tag_filters.
+        tags = [path[:i] for i in range(len(path)) if path[i] == "/"],
         deps = [module] + TARGETS[module]["packages"],
     )
     for module, path in FILES.items()

@@ -11,4 +11,4 @@ if __name__ == "__main__":
   users = [path for path in paths if ".runfiles" not in path]
   os.environ["PYTHONPATH"] = os.pathsep.join(users)
   os.chdir(os.environ["BUILD_WORKING_DIRECTORY"])
-  os.execv(sys.executable, [sys.executable, launcher, *sys.argv[2:]])
+  os.execv(sys.executable, [sys.executable, str(launcher), *sys.argv[2:]])
