@@ -56,6 +56,7 @@ class Discoverer(learner.Learner):
       reward_scale="auto",
       entropy=run.discovery.entropy,
       kl_p=run.discovery.kl_p,
+      kl_q=0.0,
     )
     rate = run.discovery.learning_rate
     sizes = dataclasses.replace(run.learner, learning_rate=rate)
@@ -128,8 +129,7 @@ class Discoverer(learner.Learner):
   ) -> tuple[learner.Tensors, learner.Tensors]:
     by_option = discovery.by_option(context)
     losses = objective.losses(by_option, ())
-    losses["kl"] = discovery.guessing(context)
-    losses["pointing"] = discovery.pointing(context)
+    losses |= {"kl": terms.kl(context), "pointing": discovery.pointing(context)}
     losses["game_value"] = discovery.game_value(
       context, by_option.log_pi, self._game_loss.discount
     )

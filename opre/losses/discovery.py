@@ -51,12 +51,6 @@ def game_value(
   return x.weights["value"] * x.mean(0.5 * tf.square(error))
 
 
-def guessing(x: terms.Context) -> tf.Tensor:
-  """KL(q || p), into p alone."""
-  kl = mixtures.kl(tf.stop_gradient(x.log_q), x.log_p)
-  return x.mean(x.weights["kl_p"] * kl)
-
-
 def pointing(x: terms.Context) -> tf.Tensor:
   """Fits q's logit for the option that played to how well that option did.
 

@@ -1,6 +1,7 @@
 """Rainbow's loss: categorical, double Q-learning (Hessel et al., 2018)."""
 
 import tensorflow as tf
+from tensorflow.python.util import deprecation
 from trfl import dist_value_ops
 
 
@@ -9,6 +10,7 @@ def q_values(logits: tf.Tensor, support: tf.Tensor) -> tf.Tensor:
   return tf.reduce_sum(tf.nn.softmax(logits) * support, 2)
 
 
+@deprecation.silence()  # trfl's use of TensorFlow 1 is no concern of users.
 def cross_entropy(
   logits: tf.Tensor,
   action: tf.Tensor,

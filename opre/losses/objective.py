@@ -24,34 +24,33 @@ def losses(
     extra: The agent's further terms, as in `table.Agent`. OPRE has `kl` and
       `option_entropy`.
   """
-  x, weights, found = context, context.weights, {}
-  log_pi = x.log_pi  # Equation 2: the sum over z of q eta, with q stopped.
-  v = x.value  # Equation 1: the sum over z of q c.
+  x, weights = context, context.weights
+  found: dict[str, tf.Tensor] = {}
+
+  def add(name: str, term: tf.Tensor) -> None:
+    found[name] = found.get(name, 0.0) + tf.ensure_shape(term, [])
 
   # Line 6: V-trace for pi and V, from what mu (equation 3) played.
   returns, advantages, _ = x.targets
-  found["policy_gradient"] = -x.mean(advantages * x.chosen(log_pi))
-  found["value"] = weights["value"] * x.mean(0.5 * tf.square(returns - v))
+  log_pi = x.log_pi  # Equation 2: the sum over z of q eta, with q stopped.
+  v = x.value  # Equation 1: the sum over z of q c.
+  add("policy_gradient", -x.mean(advantages * x.chosen(log_pi)))
+  add("value", weights["value"] * x.mean(0.5 * tf.square(returns - v)))
 
-  # Line 7: the regulariser H_T(q) - H_B(q) - H(pi).
-  found["entropy"] = -weights["entropy"] * x.mean(mixtures.entropy(log_pi))
+  # Lines 7 and 8: the regulariser H_T(q) - H_B(q) - H(pi), and KL(q || p).
+  add("entropy", -weights["entropy"] * x.mean(mixtures.entropy(log_pi)))
+  if "kl" in extra:
+    add("kl", terms.kl(x))
   if "option_entropy" in extra:
     first = x.unroll.step_type == game.FIRST
     h_time = mixtures.time_entropy(x.log_q, first, x.mask)
     h_batch = mixtures.batch_entropy(x.log_q, x.mask)
-    found["option_entropy"] = weights["option_entropy"] * (h_time - h_batch)
-
-  # Line 8 adds KL(q || p). Each side that it trains has its own weight.
-  if "kl" in extra:
-    into_p = mixtures.kl(tf.stop_gradient(x.log_q), x.log_p)
-    into_q = mixtures.kl(x.log_q, tf.stop_gradient(x.log_p))
-    found["kl"] = x.mean(weights["kl_p"] * into_p + weights["kl_q"] * into_q)
+    add("option_entropy", weights["option_entropy"] * (h_time - h_batch))
 
   for term in extra:  # Those of the ablations, and of users' agents.
-    if term not in ("option_entropy", "kl"):
+    if term not in ("kl", "option_entropy"):
       function = getattr(terms, term) if isinstance(term, str) else term
-      name = getattr(function, "__name__", "extra")
-      found[name] = found.get(name, 0.0) + tf.ensure_shape(function(x), [])
+      add(getattr(function, "__name__", "extra"), function(x))
   return found
 
 

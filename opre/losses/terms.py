@@ -1,7 +1,6 @@
-"""What the terms of the loss share, and the terms that the ablations add.
+"""What the terms of `objective.losses` share, and some of the optional ones.
 
-A term is a weighted mean over the rows that acted. OPRE's own are in
-`objective.losses`.
+A term is a weighted mean over the rows that acted.
 """
 
 from collections.abc import Callable, Mapping
@@ -115,6 +114,13 @@ Term = Callable[[Context], tf.Tensor]
 
 def _padded(rows: tf.Tensor) -> tf.Tensor:
   return tf.pad(rows, [[0, 1], [0, 0]])
+
+
+def kl(x: Context) -> tf.Tensor:
+  """KL(q || p), with a weight for each side that it trains."""
+  into_p = mixtures.kl(tf.stop_gradient(x.log_q), x.log_p)
+  into_q = mixtures.kl(x.log_q, tf.stop_gradient(x.log_p))
+  return x.mean(x.weights["kl_p"] * into_p + x.weights["kl_q"] * into_q)
 
 
 def behaviour_gradient(x: Context) -> tf.Tensor:

@@ -106,14 +106,12 @@ class Network(snt.Module):
         self._prediction = snt.Linear(truth.shape[1], name="prediction")
       prediction = self._prediction(memory)
     c = self._critic(tf.concat(critic_inputs, 1))
-    return outputs_lib.Outputs(
-      tf.reshape(eta, [*eta.shape[:2], *shape]),
-      *(
-        None if x is None else tf.reshape(tf.transpose(x), [-1, *shape])
-        for x in (p, q, c, prediction, truth)
-      ),
-      state,
-    )
+    rest = [
+      None if x is None else tf.reshape(tf.transpose(x), [-1, *shape])
+      for x in (p, q, c, prediction, truth)
+    ]
+    eta = tf.reshape(eta, [*eta.shape[:2], *shape])
+    return outputs_lib.Outputs._make([eta, *rest, state])
 
   def _remember(
     self, unroll: unroll_lib.Unroll

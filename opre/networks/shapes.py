@@ -61,10 +61,11 @@ def convolutions(
   of: architecture_lib.Architecture, item: architecture_lib.Input
 ) -> Shapes:
   """Returns each w and b of an input's encoder, in the order of the layers."""
-  name, shapes = of.encoder(item), {}
+  name = of.encoder(item)
   if item.is_grid and (channels := of.sizes.conv_channels):
     width = architecture_lib.CONV_WIDTH
     return _layer(f"{name}/conv", width, item.depth, channels)
+  shapes: Shapes = {}
   if item.kind == "image":
     depth = item.shape[2]
     for i, (channels, side, _) in enumerate(architecture_lib.IMAGE_LAYERS):

@@ -11,6 +11,7 @@ from opre.core import game
 from opre.core import unroll as unroll_lib
 from opre.play import loop
 
+_unroll = unroll_lib.Unroll._make
 _NONE = np.int32(-1)  # The action before an episode's first.
 _TIMED = unroll_lib.Unroll._fields.index("state")  # Those before it have a T.
 
@@ -60,12 +61,9 @@ class Builder:
     if len(rows) <= self._length:
       return None
     self._rows = rows[-1:]
-    return unroll_lib.Unroll(
-      *stack([row[:_TIMED] for row in rows]),
-      state=rows[0].state,
-      episodes=sum(row.episodes for row in rows[1:]),
-      updates=rows[0].updates,
-    )
+    timed = stack([row[:_TIMED] for row in rows])
+    episodes = sum(row.episodes for row in rows[1:])
+    return _unroll([*timed, rows[0].state, episodes, rows[0].updates])
 
 
 def split(
@@ -73,16 +71,14 @@ def split(
 ) -> unroll_lib.Unroll:
   """Returns some of an unroll's seats, with their state and updates."""
   timed = tree.map_structure(lambda x: x[:, seats].copy(), unroll[:_TIMED])
-  return unroll_lib.Unroll(
-    *timed, state, unroll.episodes[seats], np.array(updates)
-  )
+  return _unroll([*timed, state, unroll.episodes[seats], np.array(updates)])
 
 
 def join(unrolls: Sequence[unroll_lib.Unroll]) -> unroll_lib.Unroll:
   """Sets the seats of several unrolls side by side. The first is the oldest."""
   timed = stack([x[:_TIMED] for x in unrolls], 1, np.concatenate)
   rest = stack([(x.state, x.episodes) for x in unrolls], 0, np.concatenate)
-  return unroll_lib.Unroll(*timed, *rest, unrolls[0].updates)
+  return _unroll([*timed, *rest, unrolls[0].updates])
 
 
 class Recorder:
