@@ -151,7 +151,7 @@ class ScoredRun:
       return None, reuse.Verdict()
     damaged = "is damaged. Delete it, and the job is scored again."
     with versioned.reading(path, damaged):
-      stored = versioned.read(path, _VERSION, dict, damaged)
+      stored: dict[str, Any] = versioned.read(path, _VERSION, dict, damaged)
       if "request" not in stored:  # Version 1 has that, and no inputs.
         return stored["score"], reuse.judge(stored["inputs"], self._inputs())
       asked = {o.name: o.info.get("fingerprint") for o in self.opponents}

@@ -111,7 +111,9 @@ def parse(name: str, table: Table, arguments: Sequence[str]) -> Given:
     raise errors.UserError(
       f"Unexpected argument {extra[0]!r}: flags have the form --name=value."
     )
-  given = {flag: values[flag].value for flag in values if values[flag].present}
+  given: Given = {
+    flag: values[flag].value for flag in values if values[flag].present
+  }
   for flag in given.keys() & _NUMBERS:
     given[flag] = values_lib.parse(str(given[flag]))
   if "set" in given:

@@ -131,7 +131,7 @@ class Recipe:
         return None, reuse.Verdict(f"{job.name} has to be done again")
     damaged = "is damaged. Delete it: the job's training is kept."
     with versioned.reading(path, damaged):
-      stored = versioned.read(path, _VERSION, dict, damaged)
+      stored: dict[str, Any] = versioned.read(path, _VERSION, dict, damaged)
       for name, lines in self._request().items():
         if list(map(_meaning, stored[name])) != list(map(_meaning, lines)):
           return stored, reuse.Verdict("its commands changed")

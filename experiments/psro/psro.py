@@ -11,7 +11,6 @@ import pathlib
 
 from opre.agents import players as players_lib
 from opre.agents import table
-from opre.analysis import results
 from opre.core import config
 from opre.core import cpu_count
 from opre.core import errors
@@ -23,6 +22,7 @@ from opre.core import policy
 from opre.core import seeding
 from opre.core import settings
 from opre.experiments import scored_runs
+from opre.experiments.evaluation import standings
 from opre.experiments.evaluation import tournament_run
 from opre.experiments.psro import exploitability
 from opre.experiments.psro import history as history_lib
@@ -118,7 +118,7 @@ class Psro:
       for each in self.history.iterations
     ]
 
-  def solve(self) -> results.Results:
+  def solve(self) -> standings.Tournament:
     """Brings the meta-game up to date with the population."""
     return tournament_run.solve(
       self._game,

@@ -15,7 +15,7 @@ _NAMED = ("agent", "game", "init", "opponents", "evaluation.opponents")
 
 def named(changes: Mapping[str, Any]) -> dict[str, Any]:
   """Returns settings with a name for each object. None leaves one unset."""
-  found = {}
+  found: dict[str, Any] = {}
   for key, value in changes.items():
     if key == "game" and hasattr(value, "batch") and not callable(value):
       name, rules = value.spec.name, value.spec.rules
