@@ -33,7 +33,7 @@ def finals(name: str) -> Iterator[tuple[str, str, dict[str, np.ndarray]]]:
 
 
 def _estimate(values: np.ndarray, style: str) -> str:
-  reach = np.ptp(intervals.student(values)) / 2
+  reach = np.ptp(intervals.student(values) or np.nan) / 2
   return f"{values.mean():{style}} ± {reach:{style.lstrip('+')}}"
 
 
@@ -58,9 +58,9 @@ def _cells() -> Iterator[list[str]]:
     against = (f"return_against_{k}" for k in ("rock", "paper", "scissors"))
     parts = of.loc[["mean_return", *against]].itertuples()
     won, lost = of["mean"][["win_rate", "loss_rate"]]
-    returns = (f"{x.mean:+.1f} ± {x.high - x.mean:.1f}" for x in parts)
+    means = (f"{x.mean:+.1f} ± {x.high - x.mean:.1f}" for x in parts)
     shares = (f"{100 * share:.0f}" for share in (won, won / (won + lost)))
-    yield [f"`{agent}`", *returns, *shares]
+    yield [f"`{agent}`", *means, *shares]
   long = read("long").pivot(index="steps", columns="quantity", values="mean")
   for start in range(0, long.index.max(), _STRETCH):
     part = long.loc[start + 1 : start + _STRETCH]
@@ -95,7 +95,7 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
     ("commitment", generalise, "rws", most),
   ):
     chosen = table[(table.game == game) & (table.quantity == quantity.key)]
-    lines = []
+    lines: list[curve_figures.Line] = []
     for agent, points in chosen.dropna(subset="steps").groupby(
       "agent", sort=False
     ):
