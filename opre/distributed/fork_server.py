@@ -30,6 +30,8 @@ class _Server:
     self.is_warm = threading.Event()
     CONTEXT.set_forkserver_preload([child.__name__, *preload])
     resource_tracker.ensure_running()  # First, because it unblocks signals.
+    # Importing TensorFlow sets 1, which is then not the user's choice.
+    level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "1")
     variables = {
       "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
       "OPENBLAS_NUM_THREADS": "1",
@@ -37,7 +39,7 @@ class _Server:
       # them, and the kernel does not clear those pages again each time.
       "MALLOC_MMAP_THRESHOLD_": str(2**25),
       "MALLOC_TRIM_THRESHOLD_": str(2**28),
-      "TF_CPP_MIN_LOG_LEVEL": os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3"),
+      "TF_CPP_MIN_LOG_LEVEL": "3" if level == "1" else level,
     }
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, child.STOP_SIGNALS)
     try:  # The server inherits both, and so never hears those signals.
