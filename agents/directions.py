@@ -17,10 +17,11 @@ def features(
   That is its counts as shares, if it has any, and else all that it observes.
   In a game that names its concealed input, it is that input.
   """
-  arrays = unroll.observation
-  if architecture.spec.concealed is not None:
+  spec, arrays = architecture.spec, unroll.observation
+  items = architecture.observed
+  if (spec.exposed or spec).concealed is not None:  # As the game itself has it.
     arrays = {name: x[:, :, 0] for name, x in unroll.concealed.items()}
-  items = architecture.hidden
+    items = architecture.hidden
   counts = [item for item in items if item.is_inventory]
   parts = [_read(item, arrays[item.name]) for item in counts or items]
   return np.concatenate(parts, axis=2, dtype=np.float32)

@@ -35,8 +35,8 @@ class _Network(network.Network):
 class Discoverer(learner.Learner):
   """Pays each option for moving its player's features in its own direction.
 
-  It has OPRE's network, whatever the agent of the run. The game's rewards do
-  not move the options, but train q and the critic for the stage that follows.
+  It has OPRE's network, whatever the agent of the run. The game's rewards give
+  no policy gradient, but train q and the critic for the stage that follows.
   """
 
   def __init__(
@@ -145,7 +145,13 @@ class Discoverer(learner.Learner):
       for name, array in state.items()
       if name.startswith("network/critic/")
     }
-    return {k: x for k, x in state.items() if "/critic/" not in k} | halved
+    # Only SOAP bounds the first steps of weights that bring no moments along.
+    kept = "" if self._run.learner.optimiser == "soap" else "network/"
+    return halved | {
+      name: array
+      for name, array in state.items()
+      if name.startswith(kept) and "/critic/" not in name
+    }
 
   def save(self) -> learner.Arrays:
     return {

@@ -68,7 +68,8 @@ class StagedLearner(learner.Learner):
       )
     else:
       patience = _PATIENCE if self._discoverer.has_paid else stages.MIN_UPDATES
-      is_over = len(self._measures) >= patience
+      means = np.convolve(distinctness, np.full(_LATEST, 1 / _LATEST), "valid")
+      is_over = len(distinctness) >= patience and means.max() <= _DISTINCT
     if is_over or results["steps"] >= limits.max_share * self._run.num_steps:
       self._answer(distinct)
       if distinct and not self._run.init:

@@ -34,7 +34,8 @@ class ExplainedTest(absltest.TestCase):
   def test_there_is_no_figure_without_variance(self):
     self.assertEmpty(diagnostics.explained(self.beliefs, self.acted & False))
     self.beliefs["truth"][:] = 0.25
-    self.assertEmpty(diagnostics.explained(self.beliefs, self.acted))
+    found = diagnostics.explained(self.beliefs, self.acted)
+    self.assertCountEqual(found, ["p_explains_q"])  # q still varies.
 
 
 if __name__ == "__main__":

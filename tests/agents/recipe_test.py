@@ -1,6 +1,7 @@
 """The parts of the `discovery` recipe, and learning at any scale of rewards."""
 
 import dataclasses
+import types
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -13,6 +14,7 @@ from opre.agents import normaliser
 from opre.agents import opponents
 from opre.agents import population_actor
 from opre.agents import queues
+from opre.core import architecture
 from opre.core import policy
 from opre.core import stages
 from opre.experiments.training import member as member_lib
@@ -78,6 +80,20 @@ class DirectionsTest(parameterized.TestCase):
 
   def test_options_that_change_nothing_are_not_distinct(self):
     self.assertLess(abs(self._measure(3, 50, lean=0.0)[1]), 0.02)
+
+  def test_features_are_a_players_own_beside_a_global_view(self):
+    spec = environments.make(_GAME).spec
+    spec = dataclasses.replace(spec, concealed=spec.observation, exposed=spec)
+    unroll = types.SimpleNamespace(
+      observation={"hand": np.array([[[2, 1, 1]]])},
+      concealed={"hand": np.array([[[[1, 1, 6]]]])},
+    )
+    network = architecture.Architecture(
+      spec, tiny.NETWORK, architecture.Heads()
+    )
+    np.testing.assert_array_equal(
+      directions.features(network, unroll), [[[0.5, 0.25, 0.25]]]
+    )
 
   def test_a_stage_settles_when_its_measure_stops_rising(self):
     rising, flat = np.linspace(0, 1, 300), np.ones(300)
