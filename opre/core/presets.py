@@ -104,7 +104,7 @@ DISCOVERY: dict[str, Any] = {
 }
 # With the entropy bonus that suits options, a flat policy stays uniform.
 DISCOVERY_WITHOUT_OPTIONS = {"loss.entropy": 0.0003, "loss.trace_lambda": 0.8}
-_LAPTOP_DISCOVERY = {"num_steps": 16_000_000}
+_LAPTOP_DISCOVERY = {"population_size": 1, "num_steps": 20_000_000}
 
 # Further changes when `opponents` is not `self`. Frozen opponents have their
 # strategies from the first step, so p and q need no gentle start. With less
