@@ -169,9 +169,7 @@ def _standard_errors(
     )
   values = np.where(np.isnan(grid.values), grid.values.T, grid.values)
   np.fill_diagonal(values, 0)
-  if values.min() < 0:
-    i, j = np.argwhere(values < 0)[0]
-    raise grid.error(i, j, "is negative, so it is not a standard error.")
+  grid.refuse(values < 0, "is negative, so it is not a standard error.")
   order = [grid.names.index(name) for name in names]
   return ((values + values.T) / 2)[np.ix_(order, order)]
 

@@ -29,18 +29,18 @@ def total(
     return None
   if kind == "auto" and not values.any():
     return None
-  _refuse(grid, values < 0, "is not a win rate or count. Try --kind=payoffs.")
+  grid.refuse(values < 0, "is not a win rate or count. Try --kind=payoffs.")
   if kind == "counts":
     games = grid.values + grid.values.T
     np.fill_diagonal(games, 1)
-    _refuse(grid, ~(games > 0), "needs both players' wins, and not both 0.")
+    grid.refuse(~(games > 0), "needs both players' wins, and not both 0.")
     return games
   whole = out_of or _shown(grid, values.max())
   if not whole and kind == "win_rates" and values.max() <= 1:
     whole = 1
   if not whole:
     raise _unclear(grid)
-  _refuse(grid, values > whole, f"is not a win rate out of {whole:g}.")
+  grid.refuse(values > whole, f"is not a win rate out of {whole:g}.")
   return whole
 
 
@@ -92,9 +92,3 @@ def _unclear(grid: payoff_csv.Grid) -> Exception:
     " of N with draws (1 for fractions, 100 for percentages), --kind=counts for"
     " wins out of each pair's sum, or --kind=payoffs.",
   )
-
-
-def _refuse(grid: payoff_csv.Grid, wrong: np.ndarray, problem: str) -> None:
-  if wrong.any():
-    i, j = np.argwhere(wrong)[0]
-    raise grid.error(i, j, problem)

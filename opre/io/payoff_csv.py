@@ -44,6 +44,12 @@ class Grid(NamedTuple):
     pair = f"{self.names[i]!r:.40} against {self.names[j]!r:.40}"
     return self.sheet.error(*self.place(i, j), f"{pair} {problem}")
 
+  def refuse(self, wrong: np.ndarray, problem: str) -> None:
+    """Raises the error for the first cell that is `wrong`, if there is one."""
+    if wrong.any():
+      i, j = np.argwhere(wrong)[0]
+      raise self.error(i, j, problem)
+
 
 def find(sheet: _Sheet) -> Grid:
   """Reads a table with names on both sides, on one, or on neither.
@@ -65,9 +71,8 @@ def find(sheet: _Sheet) -> Grid:
   np.fill_diagonal(blank, False)
   lower = np.tri(len(blank), k=-1, dtype=bool)
   is_half = (blank == lower).all() or (blank == lower.T).all()
-  if blank.any() and not (is_half and len(blank) > 2):
-    i, j = np.argwhere(blank)[0]
-    raise grid.error(i, j, "has no value. Put a number there.")
+  if not (is_half and len(blank) > 2):
+    grid.refuse(blank, "has no value. Put a number there.")
   return grid
 
 

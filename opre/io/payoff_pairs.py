@@ -78,9 +78,7 @@ def find(sheet: _Sheet) -> payoff_csv.Grid | None:
 
   grid = payoff_csv.Grid(names, values, sheet, place, "result" not in columns)
   missing = np.triu(np.isnan(values) & np.isnan(values.T), 1)
-  if missing.any():
-    i, j = np.argwhere(missing)[0]
-    raise grid.error(i, j, "has no value. Add it, or mend a misspelt name.")
+  grid.refuse(missing, "has no value. Add it, or mend a misspelt name.")
   return grid
 
 
