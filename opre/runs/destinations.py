@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 import json
 import os
 import pathlib
+import tempfile
 from typing import NamedTuple
 
 from opre.core import errors
@@ -77,7 +78,11 @@ def check(
         f"The output would replace {each}, which is not from an earlier "
         f"{kind.name}. Move that file, or choose another output."
       )
-  files.check_writable(path)
+  try:
+    nearest = next(p for p in path.absolute().parents if os.path.lexists(p))
+    tempfile.TemporaryFile(dir=nearest).close()
+  except OSError as error:
+    raise files.cannot_write(path, error) from error
   return path
 
 

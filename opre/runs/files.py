@@ -3,7 +3,6 @@
 import json
 import os
 import pathlib
-import tempfile
 from typing import Any
 
 from opre.core import errors
@@ -44,18 +43,6 @@ def json_text(value: Any) -> str:
 
 def write_json(path: str | os.PathLike[str], value: Any) -> None:
   write(path, json_text(value))
-
-
-def check_writable(path: str | os.PathLike[str]) -> None:
-  """Fails now, and not after the work, if a file cannot be written."""
-  path = pathlib.Path(path)
-  if path.is_dir():
-    raise errors.UserError(f"{path} is a folder. Name a file.")
-  try:
-    nearest = next(p for p in path.absolute().parents if os.path.lexists(p))
-    tempfile.TemporaryFile(dir=nearest).close()
-  except OSError as error:
-    raise cannot_write(path, error) from error
 
 
 def cannot_write(path: pathlib.Path, error: OSError) -> errors.UserError:
