@@ -1,7 +1,6 @@
 """Reads from a member's metrics where it stands, and what its options do."""
 
 from collections.abc import Mapping
-import itertools
 from typing import Any
 
 from opre.core import stages
@@ -24,22 +23,13 @@ def found_nothing(record: Record) -> bool:
   return bool(record.get("stage")) and not record["found"]
 
 
-def means(record: Record) -> list[dict[str, float]]:
-  """Returns each option's mean figures of an episode, if it has ended any."""
-  found = []
-  for k in itertools.count():
-    if f"option_{k}_episodes" not in record:
-      break
-    prefix = f"option_{k}_episode_"
-    own = (name for name in record if name.startswith(prefix))
-    found.append({name.removeprefix(prefix): record[name] for name in own})
-  return found
-
-
 def habits(record: Record) -> list[str]:
   """Returns for each option the figure in which it most exceeds the rest."""
-  found = []
-  for figures in means(record):
+  found: list[str] = []
+  while f"option_{len(found)}_episodes" in record:
+    prefix = f"option_{len(found)}_episode_"
+    own = (name for name in record if name.startswith(prefix))
+    figures = {name.removeprefix(prefix): record[name] for name in own}
     usual = {name: record[f"episode_{name}"] for name in figures}
     excess = {
       name: figures[name] / usual[name]

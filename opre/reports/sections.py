@@ -24,11 +24,12 @@ from opre.reports import style
 from opre.reports import tournament_figures
 from opre.reports import transfer_figures
 from opre.reports import transfer_tables
+from opre.runs import records
 
 
 @dataclasses.dataclass(frozen=True)
 class Table(columns.Table):
-  """Cells of text. A folded table opens on a click."""
+  """Cells of text. A folded table opens on a click; an empty one is hidden."""
 
   title: str
   folded: bool = False
@@ -101,7 +102,7 @@ def _runs(
     "Curves are means over independent runs, and bands are Student's 95%"
     f" intervals. {comparison.description}",
     scored,
-    [_latest(groups), *_stages(runs), *_habits(runs), _folders(groups)],
+    [_latest(groups), _stages(runs), _habits(runs), _folders(groups)],
     list(figures(quantities.diagnostics(keys), scores=False)),
     notes,
   )
@@ -140,44 +141,40 @@ def _plus_minus(value: float, reach: float | None) -> str:
   return columns.estimate(value, ends, f"z.{digits}f", "\xa0±\xa0")
 
 
-def _stages(runs: Sequence[sources.RunRecords]) -> Iterator[Table]:
-  rows = []
+def _by_stage(
+  runs: Sequence[sources.RunRecords],
+) -> Iterator[tuple[str, str, str, int, list[records.Record]]]:
+  """Yields a folder, a member, a stage, the step it began at, and its lines."""
   for run in runs:
-    for index, lines in enumerate(run.metrics):
+    for member, metrics in enumerate(run.metrics):
       start = 0
-      for stage, group in itertools.groupby(lines, habits.stage):
-        *_, last = group
-        if stage:
-          span = f"{style.count(start)} to {style.count(last['steps'])}"
-          stage += ", with nothing discovered" * habits.found_nothing(last)
-          rows.append([run.name, str(index), stage, span])
-        start = last["steps"]
-  if rows:
-    header = ["Folder", "Member", "Stage", "Steps"]
-    yield Table(header, rows, "Stages", folded=len(rows) > 6)
+      for stage, group in itertools.groupby(metrics, habits.stage):
+        lines = list(group)
+        yield run.name, str(member), stage, start, lines
+        start = lines[-1]["steps"]
 
 
-def _habits(runs: Sequence[sources.RunRecords]) -> Iterator[Table]:
+def _stages(runs: Sequence[sources.RunRecords]) -> Table:
   rows = []
-  for run in runs:
-    for index, lines in enumerate(run.metrics):
-      for stage, group in itertools.groupby(lines, habits.stage):
-        if last := max(list(group)[-2:], key=lambda x: x.get("episodes", 0)):
-          for k, habit in enumerate(habits.habits(last)):
-            share = last[f"option_{k}_episodes"] / max(last["episodes"], 1)
-            rows.append([run.name, str(index), stage, str(k), habit])
-            rows[-1].append(f"{share:.0%}")
-  if rows:
-    header = [
-      "Folder",
-      "Member",
-      "Stage",
-      "Option",
-      "Stands out by",
-      "Episodes",
-    ]
-    title = "What each option had come to do by the end of each stage"
-    yield Table(header, rows, title, folded=len(rows) > 18)
+  for folder, member, stage, start, lines in _by_stage(runs):
+    if stage:
+      span = f"{style.count(start)} to {style.count(lines[-1]['steps'])}"
+      stage += ", with nothing discovered" * habits.found_nothing(lines[-1])
+      rows.append([folder, member, stage, span])
+  header = ["Folder", "Member", "Stage", "Steps"]
+  return Table(header, rows, "Stages", folded=len(rows) > 6)
+
+
+def _habits(runs: Sequence[sources.RunRecords]) -> Table:
+  rows = []
+  for folder, member, stage, _, lines in _by_stage(runs):
+    last = max(lines[-2:], key=lambda line: line.get("episodes", 0))
+    for k, habit in enumerate(habits.habits(last)):
+      share = last[f"option_{k}_episodes"] / max(last["episodes"], 1)
+      rows.append([folder, member, stage, str(k), habit, f"{share:.0%}"])
+  header = ["Folder", "Member", "Stage", "Option", "Stands out by", "Episodes"]
+  title = "What each option had come to do by the end of each stage"
+  return Table(header, rows, title, folded=len(rows) > 18)
 
 
 def _folders(groups: Sequence[comparisons.Group]) -> Table:
