@@ -1,6 +1,5 @@
 """A user's own learning curves, from a CSV file."""
 
-import collections
 from collections.abc import Mapping, Sequence, Set
 import dataclasses
 import os
@@ -50,6 +49,70 @@ class _Column(NamedTuple):
   label: str = ""
 
 
+class _Table(NamedTuple):
+  """A file, its header, and the column of each role that the header names."""
+
+  sheet: spreadsheets.Sheet
+  header: spreadsheets.SheetRow
+  roles: Mapping[str, int]
+
+  def columns(self) -> tuple[Sequence[_Column], list[str]]:
+    """Returns the columns that hold values, and notes on the choice."""
+    sheet, header, roles = self
+    others = [
+      _Column(position, quantities.RETURN.name, header.text(position))
+      for position in range(len(header.cells))
+      if position not in roles.values() and header.text(position)
+    ]
+    named = [_Column(roles[q], q) for q in _QUANTITIES if q in roles]
+    columns = named or others
+    if "low" in roles or "high" in roles:
+      paired = "low" in roles and "high" in roles
+      if not paired or len(columns) > 1 or "seed" in roles:
+        raise errors.UserError(
+          f"{sheet.path}: `low` and `high` go together, with one column of"
+          " values and no `seed`. Remove them, or split the file."
+        )
+    if not others:
+      return columns, []
+    verb = "ignored" if named else "read as one curve of return each"
+    listed = ", ".join(repr(each.label[:40]) for each in others[:MAX_CURVES])
+    return columns, [f"{pathlib.Path(sheet.path).name}: {verb}: {listed}."]
+
+  def check(self, row: spreadsheets.SheetRow) -> None:
+    """Refuses a row that is not one point of one curve."""
+    sheet, header, roles = self
+    if len(row.cells) > len(header.cells):
+      raise sheet.error(
+        row,
+        len(row.cells) - 1,
+        "this cell has no header. Put quotation marks round any cell that holds"
+        " the separator.",
+      )
+    if "curve" in roles and not row.text(roles["curve"]):
+      raise sheet.error(row, roles["curve"], "name the curve on every row.")
+    for role in roles.keys() & _SUMMARIES:
+      if row.text(roles[role]).lower() in _SUMMARIES[role]:
+        raise sheet.error(row, roles[role], "remove this row of summaries.")
+
+  def steps(self, row: spreadsheets.SheetRow) -> float:
+    steps = self.sheet.number(row, self.roles["steps"])
+    if not 0 <= steps <= 1e15 or steps % 1:
+      raise self.sheet.error(
+        row,
+        self.roles["steps"],
+        f"steps are whole numbers from 0 to 1e15, not {steps:g}. Give them in"
+        " full, as 1500000 or 1.5e6.",
+      )
+    return steps
+
+  def optional(self, row: spreadsheets.SheetRow, role: str) -> float:
+    """Returns a row's number for `role`, or NaN if it has none."""
+    if role in self.roles and row.text(self.roles[role]):
+      return self.sheet.number(row, self.roles[role])
+    return np.nan
+
+
 def read(path: str | os.PathLike[str]) -> tuple[list[Overlay], list[str]]:
   """Returns a file's curves, and notes on how its columns were understood."""
   sheet = spreadsheets.read(path, MAX_ROWS + 1)
@@ -57,19 +120,17 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Overlay], list[str]]:
     raise errors.UserError(
       f"{path} is over the limit of {MAX_ROWS:,} rows. Keep every n-th."
     )
-  header, roles = _header(sheet)
-  columns, notes = _columns(sheet, header, roles)
-  seeds: dict[tuple[str, str, str], dict[str, dict[float, list[float]]]] = (
-    collections.defaultdict(lambda: collections.defaultdict(dict))
-  )
+  table = _table(sheet)
+  columns, notes = table.columns()
+  seeds: dict[tuple[str, str, str], dict[str, dict[float, list[float]]]] = {}
   labels = set()
-  for row in sheet.rows[sheet.rows.index(header) + 1 :]:
-    if row.cells == header.cells:  # Files that were joined end to end.
+  for row in sheet.rows[sheet.rows.index(table.header) + 1 :]:
+    if row.cells == table.header.cells:  # Files that were joined end to end.
       continue
-    text = {k: " ".join(row.text(i).split()) for k, i in roles.items()}
-    _check(sheet, row, header, roles)
-    steps = _steps(sheet, row, roles["steps"])
-    extras = _interval(sheet, row, roles)
+    text = {k: " ".join(row.text(i).split()) for k, i in table.roles.items()}
+    table.check(row)
+    steps = table.steps(row)
+    extras = [table.optional(row, role) for role in ("low", "high", "runs")]
     for column in columns:
       if row.text(column.position).lower() in ("", "nan", "na", "n/a", "#n/a"):
         continue
@@ -82,7 +143,7 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Overlay], list[str]]:
           " curve the same name, and a `seed` column."
         )
       key = (label, text.get("game", "").lower(), column.quantity)
-      points = seeds[key][text.get("seed", "")]
+      points = seeds.setdefault(key, {}).setdefault(text.get("seed", ""), {})
       point = [sheet.number(row, column.position), *extras]
       earlier = points.setdefault(steps, point)
       if earlier[0] != point[0]:
@@ -114,10 +175,8 @@ def _role(text: str) -> str | None:
   return _ROLES.get(re.sub(r"[\s_-]+", "_", text.lower()))
 
 
-def _header(
-  sheet: spreadsheets.Sheet,
-) -> tuple[spreadsheets.SheetRow, dict[str, int]]:
-  """Returns the first row that names the steps, and each role's column."""
+def _table(sheet: spreadsheets.Sheet) -> _Table:
+  """Takes the first row that names the steps as the header."""
   for row in sheet.rows[:100]:
     named = [_role(row.text(i)) for i in range(len(row.cells))]
     if "steps" in named and len(named) > 1:
@@ -130,88 +189,12 @@ def _header(
             f"this column and {row.text(roles[role])!r} both give the {role}."
             " Rename or remove one.",
           )
-      return row, roles
+      return _Table(sheet, row, roles)
   raise errors.UserError(
     f"{sheet.path} needs a header with `steps` and a value, such as"
     " curve,seed,steps,return, and rows of numbers below it. If it has them,"
     " make its first line `sep=,` (or its own separator)."
   )
-
-
-def _columns(
-  sheet: spreadsheets.Sheet,
-  header: spreadsheets.SheetRow,
-  roles: Mapping[str, int],
-) -> tuple[Sequence[_Column], list[str]]:
-  """Returns the columns that hold values, and notes on the choice."""
-  others = [
-    _Column(position, quantities.RETURN.name, header.text(position))
-    for position in range(len(header.cells))
-    if position not in roles.values() and header.text(position)
-  ]
-  named = [_Column(roles[name], name) for name in _QUANTITIES if name in roles]
-  columns = named or others
-  if "low" in roles or "high" in roles:
-    paired = "low" in roles and "high" in roles
-    if not paired or len(columns) > 1 or "seed" in roles:
-      raise errors.UserError(
-        f"{sheet.path}: `low` and `high` go together, with one column of values"
-        " and no `seed`. Remove them, or split the file."
-      )
-  if not others:
-    return columns, []
-  verb = "ignored" if named else "read as one curve of return each"
-  listed = ", ".join(repr(column.label[:40]) for column in others[:MAX_CURVES])
-  return columns, [f"{pathlib.Path(sheet.path).name}: {verb}: {listed}."]
-
-
-def _check(
-  sheet: spreadsheets.Sheet,
-  row: spreadsheets.SheetRow,
-  header: spreadsheets.SheetRow,
-  roles: Mapping[str, int],
-) -> None:
-  """Refuses a row that is not one point of one curve."""
-  if len(row.cells) > len(header.cells):
-    raise sheet.error(
-      row,
-      len(row.cells) - 1,
-      "this cell has no header. Put quotation marks round any cell that holds"
-      " the separator.",
-    )
-  if "curve" in roles and not row.text(roles["curve"]):
-    raise sheet.error(row, roles["curve"], "name the curve on every row.")
-  for role in roles.keys() & _SUMMARIES:
-    if row.text(roles[role]).lower() in _SUMMARIES[role]:
-      raise sheet.error(row, roles[role], "remove this row of summaries.")
-
-
-def _steps(
-  sheet: spreadsheets.Sheet, row: spreadsheets.SheetRow, position: int
-) -> float:
-  steps = sheet.number(row, position)
-  if not 0 <= steps <= 1e15 or steps % 1:
-    raise sheet.error(
-      row,
-      position,
-      f"steps are whole numbers from 0 to 1e15, not {steps:g}. Give them in"
-      " full, as 1500000 or 1.5e6.",
-    )
-  return steps
-
-
-def _interval(
-  sheet: spreadsheets.Sheet,
-  row: spreadsheets.SheetRow,
-  roles: Mapping[str, int],
-) -> list[float]:
-  """Returns a row's low, high and number of runs, with NaN for those absent."""
-  return [
-    sheet.number(row, roles[role])
-    if role in roles and row.text(roles[role])
-    else np.nan
-    for role in ("low", "high", "runs")
-  ]
 
 
 def _curve(runs: Mapping[str, Mapping[float, list[float]]]) -> curves.Curve:
