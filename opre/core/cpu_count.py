@@ -2,11 +2,9 @@
 
 import os
 
-import psutil
-
 
 def available() -> int:
   """Returns the number of cores that a scheduler or `taskset` allows."""
   if hasattr(os, "sched_getaffinity"):
     return len(os.sched_getaffinity(0))
-  return psutil.cpu_count() or 1
+  return os.cpu_count() or 1

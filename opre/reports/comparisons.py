@@ -127,11 +127,10 @@ def _comparison(
   runs: Sequence[sources.RunRecords],
 ) -> Comparison:
   notes = []
-  seeds: dict[str, dict[int, sources.RunRecords]] = collections.defaultdict(
-    dict
-  )
+  seeds: dict[str, dict[int, sources.RunRecords]] = {}
   for run in sorted(runs, key=lambda run: -run.steps):
-    by_seed = seeds[json.dumps(_settings(run.config), sort_keys=True)]
+    experiment = json.dumps(_settings(run.config), sort_keys=True)
+    by_seed = seeds.setdefault(experiment, {})
     if (first := by_seed.setdefault(run.config.seed, run)) is not run:
       notes.append(
         f"Left out: {run.name} has the settings and seed of {first.name}, and"

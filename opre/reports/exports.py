@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable, Mapping
 import dataclasses
 import io
+import mimetypes
 import pathlib
 import re
 import warnings
@@ -17,12 +18,6 @@ from opre.runs import files
 
 _LIST = ".figures"  # The names of the files that `save` last wrote.
 _DPI = 200  # Of the pictures inside a figure.
-_TYPES = {
-  "svg": "image/svg+xml",
-  "pdf": "application/pdf",
-  "csv": "text/csv",
-  "gif": "image/gif",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Figure:
 
   def data_url(self, suffix: str) -> str:
     encoded = base64.b64encode(self.content[suffix]).decode()
-    return f"data:{_TYPES[suffix]};base64,{encoded}"
+    return f"data:{mimetypes.types_map['.' + suffix]};base64,{encoded}"
 
   def _repr_html_(self) -> str:
     return f'<img src="{self.data_url(next(iter(self.content)))}">'

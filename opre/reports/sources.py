@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 import dataclasses
 import os
 import pathlib
+from typing import NamedTuple
 
 from opre.analysis import option_profiles
 from opre.analysis import results
@@ -30,21 +31,14 @@ class RunRecords:
     return min(each[-1]["steps"] if each else 0 for each in self.metrics)
 
 
-@dataclasses.dataclass
-class Found:
+class Found(NamedTuple):
   """What there is to report. Notes say what was left out, and why."""
 
-  runs: list[RunRecords] = dataclasses.field(default_factory=list)
-  tournaments: dict[str, results.Results] = dataclasses.field(
-    default_factory=dict
-  )
-  analyses: dict[str, option_profiles.Analysis] = dataclasses.field(
-    default_factory=dict
-  )
-  transfers: list[transfer_tables.TransferRecords] = dataclasses.field(
-    default_factory=list
-  )
-  notes: list[str] = dataclasses.field(default_factory=list)
+  runs: list[RunRecords]
+  tournaments: dict[str, results.Results]
+  analyses: dict[str, option_profiles.Analysis]
+  transfers: list[transfer_tables.TransferRecords]
+  notes: list[str]
 
 
 def find(roots: Sequence[pathlib.Path]) -> Found:
@@ -59,7 +53,7 @@ def find(roots: Sequence[pathlib.Path]) -> Found:
   base = os.path.commonpath(
     [os.path.dirname(os.path.abspath(r)) for r in roots]
   )
-  found = Found()
+  found = Found(runs=[], tournaments={}, analyses={}, transfers=[], notes=[])
   for path in _folders(roots):
     name = os.path.relpath(path, base)
     try:
