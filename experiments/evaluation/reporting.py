@@ -6,6 +6,7 @@ import os
 import pathlib
 
 from opre.core import errors
+from opre.core import layers
 from opre.core import narration
 from opre.io import progress_bar
 from opre.reports import exports
@@ -14,8 +15,6 @@ from opre.reports import page
 from opre.reports import sections as sections_lib
 from opre.reports import sources
 from opre.runs import destinations
-
-Path = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +39,10 @@ class Report:
 
 
 def report(
-  logdir: Path | Sequence[Path] = "runs",
+  logdir: layers.Path | Sequence[layers.Path] = "runs",
   *,
-  overlay: Path | Sequence[Path] = (),
-  output: Path | None = None,
+  overlay: layers.Path | Sequence[layers.Path] = (),
+  output: layers.Path | None = None,
   title: str = "OPRE report",
   verbose: bool = False,
 ) -> Report:
@@ -87,7 +86,7 @@ def report(
   return Report(path, sections, notes)
 
 
-def _paths(given: Path | Sequence[Path]) -> list[pathlib.Path]:
+def _paths(given: layers.Path | Sequence[layers.Path]) -> list[pathlib.Path]:
   """Splits text at commas, unless the whole of it is a path that exists."""
   if not isinstance(given, str | os.PathLike):
     return [path for each in given for path in _paths(each)]

@@ -16,6 +16,7 @@ if typing.TYPE_CHECKING:
 _TOP = 20  # Beyond these, only players with weight are listed.
 _MAX_ROWS = 60
 _MAX_ARCHITECTURES = 12
+_LISTED = "which ranking.csv in --output lists."
 
 
 class Tournament(results.Results):
@@ -52,28 +53,25 @@ class Tournament(results.Results):
     return tables.square(self.names, self.payoffs).to_pandas().set_index("")
 
   def __str__(self) -> str:
-    return describe(self.summary)
-
-
-def describe(summary: summaries.Summary) -> str:
-  label = results.label(summary)
-  heading = label.lines() if label else []
-  if len(heading) > _MAX_ROWS:
-    heading[_MAX_ROWS:] = ["... and more, which ranking.csv in --output lists."]
-  parts = ["\n".join([*heading, *summary.notes]), _ranking(summary)]
-  if 1 < len(summary.architectures.names) < len(summary.weights):
-    parts.append(_architectures(summary.architectures))
-  if summary.populations:
-    header = ["population", "size", "effective diversity"]
-    rows = [[p.name, str(p.size), _diversity(p)] for p in summary.populations]
-    parts.append(columns.text(header, rows))
-  parts.append(f"Effective diversity: {_diversity(summary)}")
-  if summary.bootstrap_draws:
-    parts[-1] += (
-      f"\n[95% intervals] are from {summary.bootstrap_draws} bootstrap draws;"
-      " +/- is one standard error."
-    )
-  return "\n\n".join(filter(None, parts))
+    summary = self.summary
+    label = results.label(summary)
+    heading = label.lines() if label else []
+    if len(heading) > _MAX_ROWS:
+      heading[_MAX_ROWS:] = [f"... and more, {_LISTED}"]
+    parts = ["\n".join([*heading, *summary.notes]), _ranking(summary)]
+    if 1 < len(summary.architectures.names) < len(summary.weights):
+      parts.append(_architectures(summary.architectures))
+    if summary.populations:
+      header = ["population", "size", "effective diversity"]
+      rows = [[p.name, str(p.size), _diversity(p)] for p in summary.populations]
+      parts.append(columns.text(header, rows))
+    parts.append(f"Effective diversity: {_diversity(summary)}")
+    if summary.bootstrap_draws:
+      parts[-1] += (
+        f"\n[95% intervals] are from {summary.bootstrap_draws} bootstrap draws;"
+        " +/- is one standard error."
+      )
+    return "\n\n".join(filter(None, parts))
 
 
 def _ranking(summary: summaries.Summary) -> str:
@@ -89,7 +87,7 @@ def _ranking(summary: summaries.Summary) -> str:
   ][:_MAX_ROWS]
   text = columns.text(["player", "mean payoff", "Nash weight"], rows)
   if rest := len(summary.ranking) - len(rows):
-    text += f"\n... and {rest} more, which ranking.csv in --output lists."
+    text += f"\n... and {rest} more, {_LISTED}"
   return text
 
 

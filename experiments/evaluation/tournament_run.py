@@ -21,6 +21,7 @@ from opre.core import cpu_count
 from opre.core import errors
 from opre.core import fingerprints
 from opre.core import game as game_lib
+from opre.core import layers
 from opre.core import narration
 from opre.core import policy
 from opre.core import values
@@ -36,8 +37,6 @@ from opre.runs import destinations
 from opre.runs import files
 from opre.runs import locks
 
-Path = str | os.PathLike[str]
-
 
 def tournament(
   players: players_lib.Players | None = None,
@@ -45,13 +44,13 @@ def tournament(
   game: arguments.Game = "rws",
   episodes: int = 200,
   workers: int | None = None,
-  payoffs: Path | None = None,
+  payoffs: layers.Path | None = None,
   kind: tables.Kind = "auto",
   out_of: float | None = None,
-  standard_errors: Path | None = None,
+  standard_errors: layers.Path | None = None,
   bootstrap: int | None = None,
   seed: int = 0,
-  output: Path | None = None,
+  output: layers.Path | None = None,
   verbose: bool = False,
 ) -> standings.Tournament:
   """Plays all pairs, or reads a table, and gives payoffs, Nash and diversity.
@@ -100,9 +99,9 @@ def tournament(
 
 
 def _read(
-  path: Path,
+  path: layers.Path,
   kind: tables.Kind,
-  standard_errors: Path | None,
+  standard_errors: layers.Path | None,
   out_of: float | None,
 ) -> tables.Table:
   if kind not in (kinds := typing.get_args(tables.Kind)):
@@ -114,7 +113,7 @@ def _read(
   return dataclasses.replace(table, notes=(*table.notes, note))
 
 
-def _spare(folder: pathlib.Path, *inputs: Path | None) -> None:
+def _spare(folder: pathlib.Path, *inputs: layers.Path | None) -> None:
   """Refuses to put a table's results over its files, or over played games."""
   if (folder / match_log.NAME).exists():
     raise errors.UserError(
@@ -226,7 +225,7 @@ def _solved(
 
 
 @contextlib.contextmanager
-def _claim(output: Path | None) -> Iterator[pathlib.Path]:
+def _claim(output: layers.Path | None) -> Iterator[pathlib.Path]:
   """Holds a folder in which no file of the user's own would be replaced."""
   with tempfile.TemporaryDirectory() as scratch:
     folder = pathlib.Path(os.path.expanduser(output or scratch))
