@@ -13,7 +13,6 @@ from opre.agents import players
 from opre.analysis import option_profiles
 from opre.core import labels
 from opre.core import narration
-from opre.core import policy
 from opre.core import values
 from opre.experiments.evaluation import arguments
 from opre.experiments.evaluation import option_probe
@@ -103,11 +102,8 @@ def analyse(
   forced = [option_probe.options(each) for each in analysed]
   folders = [_folder(output, i, len(analysed)) for i in range(len(analysed))]
 
-  def study(
-    player: policy.Player,
-    options: list[policy.Player],
-    folder: pathlib.Path | None,
-  ) -> OptionStudy:
+  def study(index: int) -> OptionStudy:
+    player, options, folder = analysed[index], forced[index], folders[index]
     profiles = option_probe.profiles(
       game, player, options, groups, episodes, seed
     )
@@ -137,7 +133,7 @@ def analyse(
     return OptionStudy(analysis, figures, folder)
 
   with narration.on(verbose), threadpoolctl.threadpool_limits(1):
-    return list(map(study, analysed, forced, folders))
+    return [study(index) for index in range(len(analysed))]
 
 
 def _folder(
