@@ -18,7 +18,6 @@ from opre.reports import style
 _MAX_NAMES = 40  # On one axis.
 _LABEL_WIDTH = 40
 _MAX_WRITTEN = 14  # The side of a table whose cells show their numbers.
-_BOOTSTRAP = "Lines are 95% intervals from {} bootstrap draws."
 
 
 class _Bar(NamedTuple):
@@ -170,9 +169,9 @@ def _diversity(summary: summaries.Summary) -> exports.Figure:
 
 
 def _intervals(summary: summaries.Summary) -> str:
-  if not summary.bootstrap_draws:
-    return "There was no bootstrap, so there are no intervals."
-  return _BOOTSTRAP.format(summary.bootstrap_draws)
+  if draws := summary.bootstrap_draws:
+    return f"Lines are 95% intervals from {draws} bootstrap draws."
+  return "There was no bootstrap, so there are no intervals."
 
 
 def _rows(bars: Sequence[_Bar], *header: str) -> list[list[object]]:

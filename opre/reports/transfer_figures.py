@@ -46,10 +46,8 @@ def draw(found: transfer_tables.Comparison) -> Iterator[exports.Figure]:
       f"The first episode after fine-tuning on {split.test[0]}, with seed "
       f"{run.header.run.seed}. A long one is cut short."
     )
-    name, content = (
-      exports.slug(f"episode_{method}"),
-      {"gif": path.read_bytes()},
-    )
+    name = exports.slug(f"episode_{method}")
+    content = {"gif": path.read_bytes()}
     yield exports.Figure(name, method, caption, _GIF_INCHES, content)
 
 
@@ -81,15 +79,11 @@ def _joint(found: transfer_tables.Comparison) -> Iterator[curve_figures.Line]:
 
 def _levels(found: transfer_tables.Comparison) -> exports.Figure:
   test, unseen = found.split.test, found.split.unseen
-  scores = np.array(
-    [
-      [
-        np.mean([each[level].score for each in found.of(m)])
-        for m in found.names
-      ]
-      for level in test + unseen
-    ]
-  )
+  by_method = [
+    [np.mean([each[level].score for each in seeds]) for level in test + unseen]
+    for seeds in map(found.of, found.names)
+  ]
+  scores = np.transpose(by_method)
   levels = [*test, *(f"{level} (unseen zone)" for level in unseen)]
   axes = ("Level", "Method", "Score")
   caption = (
