@@ -85,10 +85,8 @@ def make(
   )
 
 
-def sentences(label: Label | Mapping[str, Any] | None) -> str:
-  """Returns a label, or its stored form, as the rest of a paragraph."""
-  if isinstance(label, Mapping):
-    label = Label(**label)
+def sentences(label: Label | None) -> str:
+  """Returns a label as the rest of a paragraph."""
   return "".join(f" {line}." for line in label.lines()) if label else ""
 
 

@@ -167,7 +167,7 @@ def _comparison(
     f" train against {'; '.join(sorted({v['opponents'] for v in values}))}."
   )
   if stored := _last_score(runs).get("label"):
-    description += labels.sentences(stored | {"players": []})
+    description += labels.sentences(labels.Label(**stored | {"players": []}))
   return Comparison(title, game, description, groups, notes)
 
 

@@ -213,7 +213,7 @@ def _tournament(name: str, results: results_lib.Results) -> Section:
   header = ["Player", "Architecture", payoff, "Nash weight", "Against the Nash"]
   return Section(
     f"Tournament: {name}",
-    f"{description}.{labels_lib.sentences(summary.source.get('label'))}",
+    f"{description}.{labels_lib.sentences(results_lib.label(summary))}",
     tournament_figures.draw(results),
     [Table(header, rows, "Ranking", folded=len(rows) > 12)],
     notes=summary.notes,
