@@ -18,6 +18,7 @@ from opre.core import errors
 from opre.experiments.benchmarks import meter as meter_lib
 from opre.experiments.benchmarks import peers
 from opre.experiments.benchmarks import processes
+from opre.experiments.benchmarks.workloads import progress
 from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
 
@@ -98,7 +99,12 @@ class Launcher:
   ) -> Iterator[meter_lib.Meter]:
     """Runs a module of `workloads` on one core."""
     module = f"opre.experiments.benchmarks.workloads.{module}"
-    command = [module, "progress.jsonl", json.dumps(arguments)]
+    command = [
+      progress.__name__,
+      module,
+      "progress.jsonl",
+      json.dumps(arguments),
+    ]
     with self.command(command, peer=peer) as (tree, scratch):
       yield meter_lib.Meter(tree, [scratch / "progress.jsonl"], cycle)
 

@@ -1,4 +1,4 @@
 """Programs that the benchmark starts, some in a peer's environment.
 
-Each is run as `python -m MODULE PROGRESS_FILE ARGUMENTS_AS_JSON`.
+`progress` runs each, given `MODULE PROGRESS_FILE ARGUMENTS_AS_JSON`.
 """

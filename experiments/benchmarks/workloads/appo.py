@@ -118,7 +118,3 @@ def _check_patch() -> None:
     x, states, places = module.build_rnn_inputs(*batch)
     outputs.append(module.build_core_out_from_seq(lstm(x, states)[0], places))
   torch.testing.assert_close(*outputs)
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)

@@ -20,7 +20,3 @@ def main(progress: progress_lib.Progress, episodes: int) -> None:
     cpu_seconds=time.process_time() - start,
     memory_gb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
   )
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)

@@ -35,7 +35,3 @@ def main(progress: progress_lib.Progress, name: str, num_games: int) -> None:
     return 10 * num_games
 
   progress.repeat(work)
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)

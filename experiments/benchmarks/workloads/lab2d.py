@@ -52,7 +52,3 @@ def main(progress: progress_lib.Progress) -> None:
     return 10
 
   progress.repeat(work)
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)

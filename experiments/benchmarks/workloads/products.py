@@ -36,7 +36,3 @@ def main(progress: progress_lib.Progress, seconds: float) -> None:
       rate = _gflops(multiply, side, seconds / 3 / len(_SIDES))
       rates[f"gflops_{library}_{side}"] = rate
   progress.write(gflops=max(rates.values()), **rates)
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)

@@ -1,10 +1,11 @@
-"""How a workload gets its arguments, and says how far it has come."""
+"""Starts a workload's `main`, which says through this how far it has come."""
 
 from collections.abc import Callable
+import importlib
 import json
 import sys
 import time
-from typing import Any, NoReturn
+from typing import NoReturn
 
 _LINE_SECONDS = 0.02
 
@@ -35,6 +36,6 @@ class Progress:
       self.update(steps)
 
 
-def run(main: Callable[..., Any]) -> None:
-  path, arguments = sys.argv[1:]
-  main(Progress(path), **json.loads(arguments))
+if __name__ == "__main__":
+  module, path, arguments = sys.argv[1:]
+  importlib.import_module(module).main(Progress(path), **json.loads(arguments))

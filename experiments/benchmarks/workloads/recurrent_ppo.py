@@ -88,7 +88,3 @@ def main(progress: progress_lib.Progress, seats: int, patched: bool) -> None:
     device="cpu",
     seed=0,
   ).learn(10**15)
-
-
-if __name__ == "__main__":
-  progress_lib.run(main)
