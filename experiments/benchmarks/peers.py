@@ -70,9 +70,8 @@ class Peer:
     all our dependencies.
     """
     link = scratch / "path" / "opre"
-    if not link.is_symlink():
-      link.parent.mkdir()
-      link.symlink_to(pathlib.Path(opre.__file__).parent)
+    link.parent.mkdir()
+    link.symlink_to(pathlib.Path(opre.__file__).parent)
     cache = self._path / "cache"
     cache.mkdir(exist_ok=True)
     return {

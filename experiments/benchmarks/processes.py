@@ -1,7 +1,7 @@
 """A command on pinned cores, and what all its processes use."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import contextlib
 import ctypes
 import os
@@ -9,6 +9,7 @@ import pathlib
 import signal
 import subprocess
 import time
+from typing import Any
 
 import psutil
 
@@ -20,7 +21,7 @@ _PR_SET_PDEATHSIG = 1
 _STOP_SECONDS = 30
 
 
-class Tree:
+class Tree(contextlib.AbstractContextManager["Tree"]):
   """A running command with its descendants. Leaving the `with` ends them all.
 
   Attributes:
@@ -57,9 +58,6 @@ class Tree:
         start_new_session=True,
       )
 
-  def __enter__(self) -> "Tree":
-    return self
-
   def __exit__(self, *_: object) -> None:
     try:
       if self._root.poll() is None:
@@ -82,19 +80,11 @@ class Tree:
 
   def cpu_seconds(self) -> dict[int, float]:
     """Returns user and system time by pid, with that of children that ended."""
-    seconds = {}
-    for process in self._processes():
-      with contextlib.suppress(psutil.NoSuchProcess):
-        seconds[process.pid] = sum(process.cpu_times()[:4])
-    return seconds
+    return self._by_pid(lambda process: sum(process.cpu_times()[:4]))
 
   def pss_bytes(self) -> int:
     """Returns their memory, in which a shared page counts once."""
-    total = 0
-    for process in self._processes():
-      with contextlib.suppress(psutil.NoSuchProcess):
-        total += process.memory_full_info().pss
-    return total
+    return sum(self._by_pid(lambda each: each.memory_full_info().pss).values())
 
   def roles(self) -> dict[int, str]:
     """Tells the processes of a training run apart, by pid.
@@ -103,20 +93,21 @@ class Tree:
     learner listens, for Reverb runs in it; an actor only connects; and the
     evaluator does neither.
     """
-    roles: dict[int, str] = collections.defaultdict(lambda: "launcher")
-    for process in self._processes()[1:]:
-      with contextlib.suppress(psutil.NoSuchProcess):
-        if process.ppid() == self._root.pid:
-          continue
-        states = {each.status for each in process.net_connections("tcp")}
-        if psutil.CONN_LISTEN in states:
-          roles[process.pid] = "learners"
-        else:
-          roles[process.pid] = "actors" if states else "evaluator"
-    return roles
+    return collections.defaultdict(lambda: "launcher", self._by_pid(self._role))
 
-  def _processes(self) -> list[psutil.Process]:
-    try:
-      return [self._root, *self._root.children(recursive=True)]
-    except psutil.NoSuchProcess:
-      return []
+  def _role(self, process: psutil.Process) -> str:
+    if self._root.pid in (process.pid, process.ppid()):
+      return "launcher"
+    states = {each.status for each in process.net_connections("tcp")}
+    if psutil.CONN_LISTEN in states:
+      return "learners"
+    return "actors" if states else "evaluator"
+
+  def _by_pid(self, ask: Callable[[psutil.Process], Any]) -> dict[int, Any]:
+    """Leaves out the processes that have ended."""
+    found = {}
+    with contextlib.suppress(psutil.NoSuchProcess):
+      for process in [self._root, *self._root.children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+          found[process.pid] = ask(process)
+    return found
