@@ -66,8 +66,7 @@ class _Base(dm_env.Environment):
     return specs.BoundedArray(self._axes, np.float32, 0, 1, "discount")
 
   def close(self) -> None:
-    if hasattr(self._games, "close"):
-      self._games.close()
+    game_lib.close(self._games)
 
 
 class Environment(_Base):

@@ -67,9 +67,3 @@ def render(games: Any, g: int = 0) -> np.ndarray:
   if games is None:
     raise errors.UserError("Call `reset` before `render`.")
   return games.render(g)
-
-
-def close(games: Any) -> None:
-  """Releases what a user's own game holds. Built-in ones hold nothing."""
-  if hasattr(games, "close"):
-    games.close()

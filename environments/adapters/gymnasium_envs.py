@@ -50,7 +50,7 @@ class _Base:
 
   def _close(self) -> None:
     if self._seats:
-      conversions.close(self._seats.games)
+      game_lib.close(self._seats.games)
     self._seats = None
 
 

@@ -86,7 +86,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
     return conversions.render(self._games) if self.render_mode else None
 
   def close(self) -> None:
-    conversions.close(self._games)
+    game_lib.close(self._games)
     self._games = None
 
   def _joint(self, actions: Any) -> np.ndarray:

@@ -76,4 +76,4 @@ class Environment(dm_env.Environment):
     return specs.BoundedArray((), np.float32, 0, 1, "discount")
 
   def close(self) -> None:
-    conversions.close(self.games)
+    game_lib.close(self.games)

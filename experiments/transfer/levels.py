@@ -86,5 +86,4 @@ def batch(
   try:
     yield games
   finally:
-    if close := getattr(games, "close", None):
-      close()
+    game_lib.close(games)

@@ -128,6 +128,12 @@ class GameBatch(Protocol):
     """
 
 
+def close(games: GameBatch | None) -> None:
+  """Releases what a batch holds, if it has a `close`. Most hold nothing."""
+  if release := getattr(games, "close", None):
+    release()
+
+
 class Game(Protocol):
   """A game's rules, from which batches are made. It can be pickled."""
 

@@ -73,8 +73,7 @@ class _Games:
     )
 
   def close(self) -> None:
-    if close := getattr(self._games, "close", None):
-      close()
+    game_lib.close(self._games)
 
 
 def _is_global(name: str) -> bool:
