@@ -36,7 +36,7 @@ class _Base(dm_env.Environment):
     self._over[:] = True
     return self.step(np.zeros(self._seats, np.int32))
 
-  def _advance(self, action: Any) -> dm_env.TimeStep:
+  def step(self, action: Any) -> dm_env.TimeStep:
     """Returns a step with a leading game axis. Games that were over restart."""
     actions = policy.checked_actions(
       action, self._seats, self._spec.num_actions, self._spec.name
@@ -80,7 +80,7 @@ class Environment(_Base):
     super().__init__(game, 1, seed, batched=False)
 
   def step(self, action: Any) -> dm_env.TimeStep:
-    batch = self._advance(action)
+    batch = super().step(action)
     observation = {name: value[0] for name, value in batch.observation.items()}
     step_type = dm_env.StepType(batch.step_type[0])
     if step_type.first():
@@ -101,9 +101,6 @@ class BatchedEnvironment(_Base):
     self, game: game_lib.Game, num_games: int, seed: int | None = None
   ):
     super().__init__(game, num_games, seed, batched=True)
-
-  def step(self, action: Any) -> dm_env.TimeStep:
-    return self._advance(action)
 
 
 def _stacked(spec: specs.Array, axes: tuple[int, ...]) -> specs.Array:
