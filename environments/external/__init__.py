@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 import contextlib
 import copy
 import dataclasses
+import functools
 import inspect
 import json
 import traceback
@@ -71,9 +72,7 @@ class _Game:
   arguments: Mapping[str, Any]
 
   def batch(self, num_games: int, seed: int) -> batches.Batch:
-    def build(seed: int) -> sources.Source:
-      return _build(self.spec.name, self.arguments, seed)
-
+    build = functools.partial(_build, self.spec.name, self.arguments)
     return batches.Batch(self.spec, self.layout, build, num_games, seed)
 
 
