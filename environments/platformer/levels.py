@@ -22,13 +22,12 @@ def _names(act: int, numbers: range) -> tuple[str, ...]:
 
 
 _TRAINED = range(zones.NUM_TRAINED)
-_SETS = {
-  "train": tuple(sorted(_names(1, _TRAINED) + _names(2, _TRAINED[:20]))),
-  "validation": _names(3, _TRAINED[0:22:2]),
-  "test": _names(4, _TRAINED[5:27:2]),
-  "unseen": _names(4, range(zones.NUM_TRAINED, zones.NUM_ZONES)),
-}
-SPLIT = transfer.Split(**_SETS)
+SPLIT = transfer.Split(
+  train=tuple(sorted(_names(1, _TRAINED) + _names(2, _TRAINED[:20]))),
+  validation=_names(3, _TRAINED[0:22:2]),
+  test=_names(4, _TRAINED[5:27:2]),
+  unseen=_names(4, range(zones.NUM_TRAINED, zones.NUM_ZONES)),
+)
 
 
 def zone_index(name: str) -> int:

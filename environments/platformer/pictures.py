@@ -7,11 +7,8 @@ from opre.environments.platformer import levels
 from opre.environments.platformer import physics
 from opre.environments.platformer import zones
 
-_SKY, _EARTH, _SPIKES, _PAD, _GATE, _GOAL, _PLAYER, _SPINNING = (
-  0,
-  2,
-  *range(4, 10),
-)
+_SKY, _EARTH = 0, 2  # Each is followed by its pattern's colour.
+_SPIKES, _PAD, _GATE, _GOAL, _PLAYER, _SPINNING = range(4, 10)
 _SHARED_COLOURS = (
   (245, 230, 230),
   (255, 175, 60),
