@@ -4,6 +4,7 @@ Self-play, fixed opponents and hold-out training differ only in who is seated.
 Each builder imports what its node needs, so the launcher loads no TensorFlow.
 """
 
+import dataclasses
 import functools
 import importlib.util
 
@@ -32,71 +33,56 @@ def build(
   run: config.Run, game: game_lib.Game, folder: folder_lib.Folder
 ) -> program.Program:
   """Returns the program that trains `run` in `folder`."""
-  nodes = [
-    program.Node(
-      f"learner {index}",
-      "learner",
-      functools.partial(_learner, run, game, folder, index),
-    )
-    for index in range(run.population_size)
-  ]
+  builders, nodes = _Builders(run, game, folder), []
+  for index in range(run.population_size):
+    learner = functools.partial(builders.learner, index)
+    nodes.append(program.Node(f"learner {index}", "learner", learner))
   learners = tuple(node.name for node in nodes)
   for index in range(run.num_actors):
     seed = seeding.derive(run.seed, "actor", index, folder.starts())
-    actor = functools.partial(_actor, run, game, folder, seed)
+    actor = functools.partial(builders.actor, seed)
     nodes.append(program.Node(f"actor {index}", "actor", actor, learners))
   if run.evaluation.episodes:
-    evaluator = functools.partial(_evaluator, run, game, folder)
-    nodes.append(program.Node("evaluator", "evaluator", evaluator))
+    nodes.append(program.Node("evaluator", "evaluator", builders.evaluator))
   log = folder.path / "native.log"
   return program.Program(tuple(nodes), log, _PRELOAD, devices.shared)
 
 
-def _learner(
-  run: config.Run,
-  game: game_lib.Game,
-  folder: folder_lib.Folder,
-  index: int,
-  placement: program.Placement,
-) -> program.Worker:
-  device = devices.claim(placement)
-  from opre.agents import queues
-  from opre.experiments.training import member
+@dataclasses.dataclass(frozen=True)
+class _Builders:
+  """Each method is called in its node's process."""
 
-  server: queues.Server = queues.InMemory()
-  if has_reverb():
-    from opre.agents import reverb_queue
+  run: config.Run
+  game: game_lib.Game
+  folder: folder_lib.Folder
 
-    scratch = str(folder.member(index).path / ".reverb")
-    server = reverb_queue.Server(
-      run.learner.queue_size, scratch, placement.host
+  def learner(self, index: int, placement: program.Placement) -> program.Worker:
+    device = devices.claim(placement)
+    from opre.agents import queues
+    from opre.experiments.training import member
+
+    run, folder = self.run, self.folder
+    server: queues.Server = queues.InMemory()
+    if has_reverb():
+      from opre.agents import reverb_queue
+
+      scratch = str(folder.member(index).path / ".reverb")
+      server = reverb_queue.Server(
+        run.learner.queue_size, scratch, placement.host
+      )
+    return member.Member(run, self.game.spec, folder, index, server, device)
+
+  def actor(self, seed: int, placement: program.Placement) -> program.Worker:
+    devices.claim(placement)
+    from opre.agents import population_actor
+
+    seed = seeding.derive(seed, placement.restarts)
+    return population_actor.PopulationActor(
+      self.run, self.game, self.folder, placement.addresses, seed
     )
-  return member.Member(run, game.spec, folder, index, server, device)
 
+  def evaluator(self, placement: program.Placement) -> program.Worker:
+    devices.claim(placement)
+    from opre.experiments.training import evaluator
 
-def _actor(
-  run: config.Run,
-  game: game_lib.Game,
-  folder: folder_lib.Folder,
-  seed: int,
-  placement: program.Placement,
-) -> program.Worker:
-  devices.claim(placement)
-  from opre.agents import population_actor
-
-  seed = seeding.derive(seed, placement.restarts)
-  return population_actor.PopulationActor(
-    run, game, folder, placement.addresses, seed
-  )
-
-
-def _evaluator(
-  run: config.Run,
-  game: game_lib.Game,
-  folder: folder_lib.Folder,
-  placement: program.Placement,
-) -> program.Worker:
-  devices.claim(placement)
-  from opre.experiments.training import evaluator
-
-  return evaluator.Evaluator(run, game, folder)
+    return evaluator.Evaluator(self.run, self.game, self.folder)
