@@ -85,8 +85,9 @@ def train(
   with stopping.listening() as request, folder.claim(run):
     if not has_learned:
       run_inputs.hold(run, game.spec, folder)
-    _remove_partial_files(folder)
     for member in folder.members():
+      for path in member.path.rglob(".*.partial"):  # From a kill during a save.
+        path.unlink()
       if any(member.snapshot_steps()) and not member.checkpoint.exists():
         say(
           f"{member.checkpoint} is missing, so that member resumes from its "
@@ -110,10 +111,8 @@ def train(
 
 def saved_steps(folder: folder_lib.Folder) -> int | None:
   """Returns the steps of the member that is furthest behind, if any saved."""
-  steps = []
-  for member in folder.members():
-    state = checkpoints.load(member)
-    steps.append(int(state["steps"]) if state else None)
+  states = map(checkpoints.load, folder.members())
+  steps = [int(state["steps"]) if state else None for state in states]
   if all(each is None for each in steps):
     return None
   return min(each or 0 for each in steps)
@@ -129,10 +128,3 @@ def _is_complete(
     if run.evaluation.episodes:
       reached.append((records.last(member.evaluation) or {}).get("steps", 0))
   return min(reached) >= run.num_steps
-
-
-def _remove_partial_files(folder: folder_lib.Folder) -> None:
-  """A process that is killed during a save leaves one behind."""
-  for member in folder.members():
-    for path in member.path.rglob(".*.partial"):
-      path.unlink()
