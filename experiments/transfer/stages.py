@@ -11,11 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from opre.agents.transfer import loop
-from opre.core import game
 from opre.core import narration
 from opre.core import seeding
 from opre.core import transfer
-from opre.core import transfer_config
 from opre.environments import gifs
 from opre.experiments.transfer import levels as levels_lib
 from opre.experiments.transfer import methods
@@ -139,10 +137,8 @@ class Stages:
 
   def test(self, name: str) -> None:
     """Stage 5: fine-tunes one method on each test level, within the budget."""
-    method, levels = (
-      methods.METHODS[name],
-      self._split.test + self._split.unseen,
-    )
+    method = methods.METHODS[name]
+    levels = self._split.test + self._split.unseen
     starts = self._starts(method, levels)
     steps = self._run.tuning.steps
     choosers: list[pathlib.Path] = []  # What decided on the starts.
@@ -198,9 +194,8 @@ class Stages:
   def _wrong_zone(self, level: str, routed: str) -> str:
     """Draws a zone that is neither the level's nor the router's, if any is."""
     right = (routed, transfer.zone(level))
-    others = [zone for zone in self._split.zones if zone not in right] or [
-      routed
-    ]
+    others = [zone for zone in self._split.zones if zone not in right]
+    others = others or [routed]
     return others[seeding.derive(self._run.seed, "wrong", level) % len(others)]
 
   def _scores(
@@ -221,29 +216,27 @@ class Stages:
     return statistics.fmean(scores)
 
   def _agent(self, learner: str) -> loop.Agent:
-    if learner not in self._agents:
-      self._agents[learner] = _build(learner, self._spec, self._run)
-    return self._agents[learner]
+    """Imports only what this learner needs: Reverb is not built everywhere."""
+    if learner in self._agents:
+      return self._agents[learner]
+    agent: loop.Agent
+    if learner == "opre":
+      from opre.agents.transfer import zoned_opre
+
+      agent = zoned_opre.ZonedOpre(self._spec, self._run)
+    elif methods.FAMILIES[learner] == "rainbow":
+      from opre.agents.transfer import rainbow
+
+      epsilon = learner != "rainbow"
+      agent = rainbow.Rainbow(self._spec, self._run, epsilon)
+    else:
+      from opre.agents.transfer import ppo
+
+      agent = ppo.Ppo(self._spec, self._run, curious=learner != "ppo")
+    return self._agents.setdefault(learner, agent)
 
 
 def _read(path: pathlib.Path, kind: type[_T]) -> _T:
   found = transfer_folder.read(path, kind)
   assert found is not None
   return found
-
-
-def _build(
-  learner: str, spec: game.GameSpec, run: transfer_config.Run
-) -> loop.Agent:
-  """Imports only what this learner needs: Reverb is not built everywhere."""
-  if learner == "opre":
-    from opre.agents.transfer import zoned_opre
-
-    return zoned_opre.ZonedOpre(spec, run)
-  if methods.FAMILIES[learner] == "rainbow":
-    from opre.agents.transfer import rainbow
-
-    return rainbow.Rainbow(spec, run, epsilon=learner != "rainbow")
-  from opre.agents.transfer import ppo
-
-  return ppo.Ppo(spec, run, curious=learner != "ppo")
