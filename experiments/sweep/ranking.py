@@ -1,6 +1,5 @@
 """Ranks a sweep's points, on screen and in `sweep.json` and `sweep.csv`."""
 
-from collections.abc import Sequence
 import dataclasses
 import pathlib
 import statistics
@@ -71,11 +70,69 @@ class Ranking:
   plan: plan_lib.Plan = dataclasses.field(repr=False)
 
   def __str__(self) -> str:
-    return _text(self.plan, self.rows)
+    names, first = self._names(), self.plan.jobs[0]
+    lines, any_unchecked = [], any(row.unchecked for row in self.rows)
+    for row in self.rows:
+      figures = ["-"] * 3
+      if row.mean_return is not None:
+        figures = [
+          columns.estimate(row.mean_return, row.return_ci95),
+          f"{row.win_rate:.1%}",
+          f"{row.loss_rate:.1%}",
+        ]
+      lines.append(
+        [
+          str(row.rank or "-"),
+          *(grid.show(row.settings.get(name, "-")) for name in names),
+          f"{len(row.returns)}/{len(self.plan.seeds)}",
+          f"{row.steps:,}" if row.steps else "-",
+          *figures,
+          *(["unchecked" if row.unchecked else ""] if any_unchecked else []),
+        ]
+      )
+    title = f"Final return against {first.run.evaluation.opponents}"
+    if len(self.plan.seeds) > 1:
+      title += ", with Student's 95% interval over seeds:"
+    else:
+      title += ". One seed gives no interval:"
+    header = ["rank", *names, "seeds", "steps", "return", "wins", "losses"]
+    table = columns.text(header + [""] * any_unchecked, lines)
+    if any_unchecked:
+      table += f"\nUnchecked: some of those seeds were {reuse.UNCHECKED}."
+    heading = dict.fromkeys(row.label.text() for row in self.rows)
+    return "\n".join([*heading, title, table])
 
   def to_pandas(self) -> Any:
     """Returns the table of `sweep.csv`."""
-    return _table(self.plan, self.rows).to_pandas()
+    return self.table().to_pandas()
+
+  def table(self) -> columns.Table:
+    """Returns what `sweep.csv` holds."""
+
+    def cell(value: Any) -> Any:
+      return grid.show(value) if isinstance(value, list | dict) else value
+
+    names = self._names()
+    return columns.Table.of(
+      {
+        "rank": row.rank,
+        **{name: cell(row.settings.get(name)) for name in names},
+        "mean_return": row.mean_return,
+        "return_low": row.return_ci95 and row.return_ci95[0],
+        "return_high": row.return_ci95 and row.return_ci95[1],
+        "win_rate": row.win_rate,
+        "loss_rate": row.loss_rate,
+        **{f"seed_{seed}": row.returns.get(seed) for seed in self.plan.seeds},
+        "folder": row.folder,
+        "steps": row.steps,
+        "label": "; ".join(row.label.lines()),
+        "unchecked": "yes" if row.unchecked else "no",
+      }
+      for row in self.rows
+    )
+
+  def _names(self) -> list[str]:
+    return list({name: 0 for each in self.plan.points for name in each.changes})
 
 
 def rows(plan: plan_lib.Plan) -> list[Row]:
@@ -124,76 +181,14 @@ def check_output(logdir: pathlib.Path) -> None:
 def save(plan: plan_lib.Plan, logdir: pathlib.Path) -> Ranking:
   """Ranks under a lock, so the last process to write has seen every score."""
   with locks.locked(logdir / ".sweep.lock", wait=True):
-    ranked = rows(plan)
+    ranked = Ranking(logdir, rows(plan), plan)
     stored = {
       "opponents": plan.jobs[0].run.evaluation.opponents,
       "episodes": plan.jobs[0].episodes,
       "seeds": list(plan.seeds),
-      "ranking": [dataclasses.asdict(row) for row in ranked],
+      "ranking": [dataclasses.asdict(row) for row in ranked.rows],
       "base": settings.to_json(plan.base),
     }
     versioned.write(logdir / JSON, _VERSION, stored)
-    files.write(logdir / CSV, spreadsheets.to_csv(_table(plan, ranked)))
-  return Ranking(logdir, ranked, plan)
-
-
-def _table(plan: plan_lib.Plan, ranked: Sequence[Row]) -> columns.Table:
-  def cell(value: Any) -> Any:
-    return grid.show(value) if isinstance(value, list | dict) else value
-
-  names = _names(plan)
-  return columns.Table.of(
-    {
-      "rank": row.rank,
-      **{name: cell(row.settings.get(name)) for name in names},
-      "mean_return": row.mean_return,
-      "return_low": row.return_ci95 and row.return_ci95[0],
-      "return_high": row.return_ci95 and row.return_ci95[1],
-      "win_rate": row.win_rate,
-      "loss_rate": row.loss_rate,
-      **{f"seed_{seed}": row.returns.get(seed) for seed in plan.seeds},
-      "folder": row.folder,
-      "steps": row.steps,
-      "label": "; ".join(row.label.lines()),
-      "unchecked": "yes" if row.unchecked else "no",
-    }
-    for row in ranked
-  )
-
-
-def _text(plan: plan_lib.Plan, ranked: Sequence[Row]) -> str:
-  names, first = _names(plan), plan.jobs[0]
-  lines, any_unchecked = [], any(row.unchecked for row in ranked)
-  for row in ranked:
-    figures = ["-"] * 3
-    if row.mean_return is not None:
-      figures = [
-        columns.estimate(row.mean_return, row.return_ci95),
-        f"{row.win_rate:.1%}",
-        f"{row.loss_rate:.1%}",
-      ]
-    lines.append(
-      [
-        str(row.rank or "-"),
-        *(grid.show(row.settings.get(name, "-")) for name in names),
-        f"{len(row.returns)}/{len(plan.seeds)}",
-        f"{row.steps:,}" if row.steps else "-",
-        *figures,
-        *(["unchecked" if row.unchecked else ""] if any_unchecked else []),
-      ]
-    )
-  title = f"Final return against {first.run.evaluation.opponents}"
-  if len(plan.seeds) > 1:
-    title += ", with Student's 95% interval over seeds:"
-  else:
-    title += ". One seed gives no interval:"
-  header = ["rank", *names, "seeds", "steps", "return", "wins", "losses"]
-  table = columns.text(header + [""] * any_unchecked, lines)
-  if any_unchecked:
-    table += f"\nUnchecked: some of those seeds were {reuse.UNCHECKED}."
-  heading = dict.fromkeys(row.label.text() for row in ranked)
-  return "\n".join([*heading, title, table])
-
-
-def _names(plan: plan_lib.Plan) -> list[str]:
-  return list({name: 0 for point in plan.points for name in point.changes})
+    files.write(logdir / CSV, spreadsheets.to_csv(ranked.table()))
+  return ranked
