@@ -141,7 +141,7 @@ class Psro:
     rounded = {name: round(w, _DIGITS) for name, w in weights.items()}
     return {name: weight for name, weight in rounded.items() if weight}
 
-  def respond(self, mixture: Mapping[str, float]) -> history_lib.Iteration:
+  def respond(self, mixture: Mapping[str, float]) -> None:
     """Trains a response to `mixture`, scores it and adds it."""
     number = len(self.history.iterations) + 1
     folder = self._run_folder(number)
@@ -187,7 +187,6 @@ class Psro:
       self.history, iterations=(*self.history.iterations, iteration)
     )
     history_lib.save(self._folder, self.history)
-    return iteration
 
   def _check(self, iteration: history_lib.Iteration) -> None:
     """Refuses to go on from an estimate that no longer stands."""
