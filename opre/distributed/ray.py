@@ -128,12 +128,11 @@ class _Remote:
 
 def launch(program: program_lib.Program, monitor: program_lib.Monitor) -> None:
   """Runs on the cluster at `RAY_ADDRESS`, or else on a local one of its own."""
-  shared = [
-    name
-    for name in os.environ
+  variables = {
+    name: value
+    for name, value in os.environ.items()
     if name.startswith("OPRE_") or (name == "HOME" and not ray_cluster.named())
-  ]
-  variables = {name: os.environ[name] for name in shared}
+  }
   surroundings = _Surroundings(os.getcwd(), list(sys.path), variables)
   with native_log.to(program.log), _connected() as machines:
     options = ray_cluster.requests(program, machines)
