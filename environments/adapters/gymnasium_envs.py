@@ -23,8 +23,8 @@ class _Base:
   def __init__(
     self,
     game: game_lib.Game,
-    opponents: single_seat.Opponents,
-    render_mode: str | None,
+    opponents: single_seat.Opponents = None,
+    render_mode: str | None = None,
   ):
     self._game = game
     self._spec = game.spec
@@ -32,6 +32,8 @@ class _Base:
     self.opponents = single_seat.as_players(opponents, self._spec)
     self.metadata = conversions.metadata(game, render_mode)
     self.render_mode = render_mode
+    self.observation_space: Any = conversions.observation_space(self._spec)
+    self.action_space: Any = spaces.Discrete(self._spec.num_actions)
 
   def _begin(
     self, num_games: int, seed: int | None, rng: np.random.Generator
@@ -61,16 +63,7 @@ class Env(_Base, gymnasium.Env):
   seats, and on an episode's last step its `episode_statistics`.
   """
 
-  def __init__(
-    self,
-    game: game_lib.Game,
-    opponents: single_seat.Opponents = None,
-    render_mode: str | None = None,
-  ):
-    super().__init__(game, opponents, render_mode)
-    self.observation_space = conversions.observation_space(self._spec)
-    self.action_space = spaces.Discrete(self._spec.num_actions)
-    self._over = False
+  _over = False
 
   def reset(
     self, *, seed: int | None = None, options: _Info | None = None
@@ -138,8 +131,8 @@ class VectorEnv(_Base, vector.VectorEnv):
     checks.count(num_envs, name="num_envs")
     self.metadata["autoreset_mode"] = vector.AutoresetMode.NEXT_STEP
     self.num_envs = int(num_envs)
-    self.single_observation_space = conversions.observation_space(self._spec)
-    self.single_action_space = spaces.Discrete(self._spec.num_actions)
+    self.single_observation_space = self.observation_space
+    self.single_action_space = self.action_space
     self.observation_space, self.action_space = (
       vector.utils.batch_space(space, self.num_envs)
       for space in (self.single_observation_space, self.single_action_space)
