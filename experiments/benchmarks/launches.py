@@ -24,6 +24,7 @@ from opre.runs import folder as folder_lib
 
 # All learners together write about ten lines of metrics a second.
 _LINE_SECONDS = 0.1
+_PROGRESS = "progress.jsonl"
 
 
 class UnavailableError(errors.RunError):
@@ -99,14 +100,9 @@ class Launcher:
   ) -> Iterator[meter_lib.Meter]:
     """Runs a module of `workloads` on one core."""
     module = f"opre.experiments.benchmarks.workloads.{module}"
-    command = [
-      progress.__name__,
-      module,
-      "progress.jsonl",
-      json.dumps(arguments),
-    ]
+    command = [progress.__name__, module, _PROGRESS, json.dumps(arguments)]
     with self.command(command, peer=peer) as (tree, scratch):
-      yield meter_lib.Meter(tree, [scratch / "progress.jsonl"], cycle)
+      yield meter_lib.Meter(tree, [scratch / _PROGRESS], cycle)
 
   @contextlib.contextmanager
   def population(
