@@ -136,7 +136,8 @@ class CallsTest(parameterized.TestCase):
     made = opre.record(_hand(0), game=game, output=pathlib.Path("a.gif"))
     self.assertEqual(made.names, ["Hand", "random"])
     self.assertEqual(made.gif, pathlib.Path("a.gif").read_bytes())
-    self.assertEqual(Image.open(io.BytesIO(made.gif)).n_frames, 4)
+    whole = opre.record(_hand(0), game=game, seed=0)  # No tag ends it early.
+    self.assertEqual(Image.open(io.BytesIO(whole.gif)).n_frames, 4)
     self.assertEqual(
       opre.record(_hand(0), game=game, seed=made.seed).gif, made.gif
     )
