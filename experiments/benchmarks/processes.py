@@ -93,11 +93,12 @@ class Tree(contextlib.AbstractContextManager["Tree"]):
     learner listens, for Reverb runs in it; an actor only connects; and the
     evaluator does neither.
     """
-    return collections.defaultdict(lambda: "launcher", self._by_pid(self._role))
+    nodes = {k: role for k, role in self._by_pid(self._role).items() if role}
+    return collections.defaultdict(lambda: "launcher", nodes)
 
-  def _role(self, process: psutil.Process) -> str:
+  def _role(self, process: psutil.Process) -> str | None:
     if self._root.pid in (process.pid, process.ppid()):
-      return "launcher"
+      return None
     states = {each.status for each in process.net_connections("tcp")}
     if psutil.CONN_LISTEN in states:
       return "learners"
