@@ -137,18 +137,19 @@ class StartTest(_Case):
           preset == "laptop" and self_play,
         )
 
-  def test_a_released_default_run_resumes_with_its_own_settings(self):
-    shutil.copytree(manual.ROOT / "tests/fixtures/laptop_v1", self.path / "run")
+  @parameterized.parameters(("laptop_v1", "plain"), ("run_v2", "discovery"))
+  def test_a_stored_run_resumes_with_its_own_settings(self, fixture, recipe):
+    shutil.copytree(manual.ROOT / "tests/fixtures" / fixture, self.path / "run")
     before = json.loads((self.path / "run/config.json").read_text())
     command = (self.path / "run/command.txt").read_text().split()
-    run = self.train("run", *command, "--num_steps=900", "--noreport")
+    run = self.train("run", *command, "--num_steps=2000", "--noreport")
     after = json.loads((run.path / "config.json").read_text())
     for name in before.keys() - {"format_version", "starts", "num_steps"}:
       if isinstance(before[name], dict):
         self.assertDictContainsSubset(before[name], after[name])
       else:
         self.assertEqual(before[name], after[name])
-    self.assertEqual(after["recipe"], "plain")
+    self.assertEqual(after["recipe"], recipe)
     self.assertIn("Resuming from", self.printed)
 
   def test_init_brings_its_agent_network_and_weights(self):
