@@ -157,6 +157,8 @@ def _comparison(
     label = ", ".join(filter(None, [own["agent"], _differences(own, kin)]))
     groups.append(Group(label, _differences(own, values), group))
   training = "self-play" if self_play else "against frozen opponents"
+  if discovers := sum(each["recipe"] == "discovery" for each in values):
+    training += ", some" * (discovers < len(values)) + " with discovery"
   title = f"{game}{f' ({rules})' if rules else ''}, {training}"
   if scored:
     title += f", scored on {scored}"

@@ -63,7 +63,7 @@ DIAGNOSTICS = (
     "episode_return",
     "Return in training",
     RETURN.axis,
-    "Near 0 in self-play, when the game is zero-sum.",
+    "In a zero-sum game, near 0 while members meet only each other.",
   ),
   _diagnostic("episode_victories", "Victories in training", VICTORIES.axis),
   _diagnostic(

@@ -50,6 +50,12 @@ class ComparisonsTest(absltest.TestCase):
     self.assertEqual(curve.runs.tolist(), [3, 3])
     self.assertAlmostEqual(curve.high[1], _student([1, 4, 10]).high)
 
+  def test_the_title_tells_of_discovery(self):
+    made_up.run(self.root / "a", [[0, 1]], recipe="discovery")
+    self.assertIn("self-play with discovery", self.compare()[0].title)
+    made_up.run(self.root / "b", [[0, 1]], agent="baseline")
+    self.assertIn("self-play, some with discovery", self.compare()[0].title)
+
   def test_one_population_has_no_interval(self):
     made_up.run(self.root, [[0, 1], [0, 4]])
     self.assertTrue(np.isnan(self.curve().low).all())
