@@ -2,6 +2,7 @@
 
     python tools/keep.py reproduce runs/reproduce-laptop
     python tools/keep.py long runs/long "COMMIT: opre population ..."
+    python tools/keep.py discovery FOLDER_OF_SCORES "COMMIT: opre ..." ...
     python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
 
 A table begins with comments, each a commit and a command that made it. The jobs
@@ -23,6 +24,7 @@ from opre.experiments.paper import measurements
 from opre.experiments.paper import plan
 from opre.reports import comparisons
 from opre.reports import sources
+from opre.runs import folder as folder_lib
 
 TABLES = pathlib.Path(__file__).parents[1] / "docs/results"
 _COLUMNS = "game agent quantity steps mean low high runs each".split()  # noqa: SIM905
@@ -77,6 +79,17 @@ def _shipped(folder: pathlib.Path) -> _Rows:
       yield from _each(*who, rate, [score[rate]])
 
 
+def _discovery(folder: pathlib.Path) -> _Rows:
+  """As `_shipped`, for scores of runs that are still where they were scored."""
+  returns: dict[tuple[str, str], list[float]] = {}
+  for path in sorted(folder.glob("*.json")):
+    score = json.loads(path.read_bytes())
+    run = folder_lib.Folder(pathlib.Path(score["player"]).parents[1]).config()
+    returns.setdefault((run.game, run.agent), []).append(score["mean_return"])
+  for who, values in returns.items():
+    yield from _each(*who, "mean_return", values)
+
+
 def _write(path: pathlib.Path, made_by: Iterable[str], rows: Iterable) -> None:
   table = pd.DataFrame(rows, columns=_COLUMNS).convert_dtypes()
   text = table.to_csv(index=False, float_format="%.6g")
@@ -105,6 +118,7 @@ def main(kind: str, folder: str, *made_by: str) -> None:
   rows = {
     "long": _curves("rws", "opre", root, *keys),
     "shipped": _shipped(root),
+    "discovery": _discovery(root),
   }
   _write(TABLES / f"{kind}.csv", made_by, rows[kind])
 

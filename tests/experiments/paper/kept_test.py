@@ -48,6 +48,19 @@ class TablesTest(parameterized.TestCase):
     self.assertNotEmpty(stated)
     self.assertCountEqual(_DRAW["rows"](), stated)
 
+  def test_the_discovery_pages_table_is_made_from_the_kept_one(self):
+    page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
+    kept = []
+    for game, agent, quantities in _DRAW["finals"]("discovery"):
+      values = list(quantities["mean_return"])
+      mean = f"{np.mean(values):+.1f}"
+      if len(values) > 1:
+        mean += f" ± {np.ptp(intervals.student(values)) / 2:.1f}"
+      kept.append((game, agent, mean, ", ".join(f"{x:+.1f}" for x in values)))
+    row = r"^\| `(\w+)` \| `(\w+)` \| [^|]+ \| ([^|]+) \| ([^|]+) \|"
+    self.assertNotEmpty(kept)
+    self.assertCountEqual(re.findall(row, page, re.M), kept)
+
   def test_the_transfer_pages_table_is_made_from_the_kept_one(self):
     table = _DRAW["read"]("transfer").groupby(["method", "set", "seed"])
     score, finished = table.score.mean(), table.finished.mean()
