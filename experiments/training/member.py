@@ -68,6 +68,7 @@ class Member:
     elif run.init:
       starts = players.trained(run.init, spec)
       learner.take_weights(starts[index % len(starts)].weights)
+    self._structure = self._unroll_structure()
     self._saved_at = time.monotonic()
     self._snapshot_steps = max(self._files.snapshot_steps(), default=-1)
     self._unpublished = 0
@@ -91,7 +92,7 @@ class Member:
     item = self._server.take()
     if self.finished or self._is_outdated(item):
       return True
-    self._batches.append(self._unflatten(item))
+    self._batches.append(tree.unflatten_as(self._structure, item))
     stage = self._stage()
     self._learner.step()
     if self._stage() != stage:
@@ -135,18 +136,19 @@ class Member:
     return staged is not None and int(item[-1]) < staged.began
 
   def _end_discovery(self) -> None:
+    self._structure = self._unroll_structure()
     if self._staged and self._staged.found:
       options = self._staged.discovered(member=self._index)
       snapshots.save(self._files.discovered, options)
     self._save(snapshot=True)
 
-  def _unflatten(self, item: queues.Item) -> unroll_lib.Unroll:
+  def _unroll_structure(self) -> unroll_lib.Unroll:
     staged = self._staged
     network = staged.acting_network if staged else self._learner.network
     structure = unroll_lib.zeros(network.architecture, network.initial_state(1))
     if staged:
       structure.observation[stages.OPTION] = 0
-    return tree.unflatten_as(structure, item)
+    return structure
 
   def _publish(self) -> None:
     names = ["network", "counts", *(["discovery"] if self._staged else [])]
