@@ -6,8 +6,8 @@ import numpy as np
 
 from opre.core import architecture
 from opre.core import game
+from opre.networks.cpu import acting
 from opre.networks.cpu import forward as forward_lib
-from opre.networks.cpu import kernels
 
 
 class State(NamedTuple):
@@ -15,7 +15,7 @@ class State(NamedTuple):
 
   Attributes:
     core: The network's recurrent state.
-    noise: [N, K], the Gumbel noise of this episode.
+    noise: [N, K], the Gumbel noise of this episode, if it acts by one option.
     code: [N], this episode's random input, or -1 if the network reads none.
     action: [N], the last action.
     log_prob: [N], the log probability that it had.
@@ -42,6 +42,7 @@ class Behaviour:
 
   Attributes:
     forward: The network. An actor loads new weights into it.
+    advances: Whether `advance` works. Sonnet would trace each number of rows.
   """
 
   def __init__(
@@ -64,11 +65,12 @@ class Behaviour:
         game do, share their g and their code.
     """
     self.forward = forward
-    self.takes_any_rows = forward.takes_any_rows
-    self._hold_option = hold_option
-    self._option = option
-    self._random_option = random_option
-    self._together = together
+    self.advances = isinstance(forward, forward_lib.NumpyForward)
+    self._option, self._together = option, together
+    held = (hold_option or random_option) and forward.num_options > 1
+    self._draws = held and option is None
+    self._mixes = not held and option is None
+    self._follows_p = float(option is None and not random_option)
 
   def initial_state(self, num_seats: int) -> State:
     shape = (num_seats, self.forward.num_options)
@@ -89,30 +91,63 @@ class Behaviour:
     state: State,
     rng: np.random.Generator,
   ) -> tuple[np.ndarray, State]:
-    first = np.asarray(first, bool)
-    previous_action = np.where(first, np.int32(-1), state.action)
-    code = state.code
+    first, rows = np.array(first, bool), np.arange(len(first))
+    state = State(state.core, *map(np.copy, state[1:]))
+    seen, action = self._inputs(observation, first, rows, state, rng)
+    logits, core = self.forward(seen, action, first, state.core)
+    self._choose(logits, seen, rows, state, rng)
+    return state.action, state._replace(core=core)
+
+  def advance(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    rows: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> np.ndarray:
+    """As `step` for the seats in `rows`, whose state it changes in place."""
+    assert isinstance(self.forward, forward_lib.NumpyForward)
+    seen, action = self._inputs(observation, first, rows, state, rng)
+    logits = self.forward.advance(seen, action, first, rows, state.core)
+    self._choose(logits, seen, rows, state, rng)
+    return state.action.take(rows)
+
+  def _inputs(
+    self,
+    observation: game.Observation,
+    first: np.ndarray,
+    rows: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> tuple[game.Observation, np.ndarray]:
+    """Draws what new episodes need. Returns the inputs and the last actions."""
+    if len(new := rows[first]):
+      draws = 1 if self._together else len(new)
+      state.action[new] = -1
+      if self.forward.num_codes:
+        state.code[new] = rng.integers(self.forward.num_codes, size=draws)
+      if self._draws:
+        state.noise[new] = rng.gumbel(size=(draws, state.noise.shape[1]))
     if self.forward.num_codes:
-      draws = 1 if self._together else len(first)
-      fresh = rng.integers(self.forward.num_codes, size=draws, dtype="i4")
-      code = np.where(first, fresh, code)
-      observation = {**observation, architecture.EPISODE_CODE: code}
-    logits, core = self.forward(observation, previous_action, first, state.core)
-    p, eta, noise = kernels.softmax(logits.p), logits.eta, state.noise
-    scores = p[:0]  # None: mix the options by p.
+      observation = {**observation, architecture.EPISODE_CODE: state.code[rows]}
+    return observation, state.action.take(rows)
+
+  def _choose(
+    self,
+    logits: forward_lib.Logits,
+    observation: game.Observation,
+    rows: np.ndarray,
+    state: State,
+    rng: np.random.Generator,
+  ) -> None:
+    eta, chosen = logits.eta, (rows, state.p, state.option)
+    acting.believe(logits.p, self._follows_p, state.noise, *chosen)
     if self._option is not None:
-      scores = np.zeros_like(p)
-      scores[:, self._option] = 1
-    elif (self._hold_option or self._random_option) and p.shape[1] > 1:
-      if starting := np.count_nonzero(first):
-        noise = noise.copy()
-        draws = 1 if self._together else starting
-        noise[first] = rng.gumbel(size=(draws, p.shape[1]))
-      scores = noise if self._random_option else logits.p + noise
+      state.option[:] = self._option
     if (mask := observation.get(game.ACTION_MASK)) is not None:
       eta = np.where(mask[:, None], eta, np.float32(-1e9))
-    action, log_prob = kernels.choose(
-      p, scores, np.ascontiguousarray(eta), rng.random(len(p))
+    eta, uniforms = np.ascontiguousarray(eta), rng.random(len(rows))
+    acting.choose(
+      eta, uniforms, self._mixes, *chosen, state.action, state.log_prob
     )
-    option = (scores if len(scores) else p).argmax(axis=1).astype(np.int32)
-    return action, State(core, noise, code, action, log_prob, p, option)

@@ -16,6 +16,7 @@ import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
+from opre.agents import cpu_soap
 from opre.agents import diagnostics
 from opre.agents import graphs
 from opre.agents import normaliser
@@ -68,7 +69,8 @@ class Learner(acme.Learner):
       seed: Fixes the initial weights.
       counter: Counts `steps` and `updates`.
       logger: Gets the counts and diagnostics of each update.
-      device: Where the variables and the arithmetic are.
+      device: Where the variables and the arithmetic are. The first CPU runs
+        numba kernels. On any other, XLA compiles the whole update.
       last_step: Where `learner.cooldown` ends. Without it there is none.
     """
     self._agent = table.get(run.agent)
@@ -89,14 +91,21 @@ class Learner(acme.Learner):
       self.variables = network_lib.build(self.network)
       cpu.accelerate(self.network)
       sizes = run.learner
-      kind = soap.Soap if sizes.optimiser == "soap" else snt.optimizers.Adam
+      kind = snt.optimizers.Adam
+      if sizes.optimiser == "soap":
+        kind = cpu_soap.Soap if cpu.is_host(device) else soap.Soap
       self._train = train_state.TrainState(
         self.variables,
         lambda rate: kind(rate, sizes.momentum),
         sizes.max_gradient_norm,
       )
     self._optimiser = self._train.optimiser
-    self._update = graphs.FastFunction(self._backpropagate)
+    # A user's own terms or network may not compile.
+    self._xla = sizes.xla and not any(map(callable, self._agent.terms))
+    is_whole = self._agent.network is None and not cpu.is_host(device)
+    self._update = graphs.FastFunction(
+      self._backpropagate, self._xla and is_whole
+    )
     self._read = graphs.FastFunction(
       lambda: [*map(tf.identity, self.variables.values())]
     )
@@ -160,10 +169,13 @@ class Learner(acme.Learner):
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
   ) -> tuple[tf.Tensor, Tensors]:
     """Returns the figures to log, and what `diagnostics.explained` reads."""
-    # XLA fuses hundreds of small ops. It cannot call the network's kernels,
-    # and a user's own terms may not compile.
-    xla = self._run.learner.xla and not any(map(callable, self._agent.terms))
-    compiled = functools.partial(tf.function, autograph=False, jit_compile=xla)
+    # XLA fuses hundreds of small ops, but it cannot call a CPU's kernels.
+    descend = self._train.descend
+    compiled = functools.partial(
+      tf.function, autograph=False, jit_compile=self._xla
+    )
+    if not isinstance(self._optimiser, cpu_soap.Soap):
+      descend = compiled(descend)
     with tf.GradientTape() as tape:
       outputs = self.network(unroll)._replace(state=None)._asdict()
     present = {name: x for name, x in outputs.items() if x is not None}
@@ -174,7 +186,7 @@ class Learner(acme.Learner):
       present, self._train.parameters, d_outputs, "zero"
     )
     self._train.learning_rate.assign(scheduled[-1])
-    scalars["gradient_norm"] = compiled(self._train.descend)(gradients)
+    scalars["gradient_norm"] = descend(gradients)
     self._names = list(scalars)
     return tf.stack(list(scalars.values())), beliefs
 
@@ -213,11 +225,10 @@ class Learner(acme.Learner):
     return {name: int(counts[name]) for name in ("steps", "updates")}
 
   def get_variables(self, names: Sequence[str]) -> list[Any]:
-    weights = zip(self.variables, self._read(), strict=True)
-    known = {
-      "network": {name: tensor.numpy() for name, tensor in weights},
-      "counts": {name: np.array(n) for name, n in self.counts().items()},
-    }
+    known = {"counts": {name: np.array(n) for name, n in self.counts().items()}}
+    if "network" in names:
+      arrays = (tensor.numpy() for tensor in self._read())
+      known["network"] = dict(zip(self.variables, arrays, strict=True))
     return [known[name] for name in names]
 
   def snapshot(self, **origin: Any) -> snapshots.Snapshot:
@@ -266,6 +277,7 @@ class Learner(acme.Learner):
     for name, variable in self._state().items():
       if name in state and variable.shape == state[name].shape:
         variable.assign(state[name])
+    self.revision += 1
 
   def _state(self) -> dict[str, tf.Variable]:
     state = {"adam/step": self._optimiser.step}

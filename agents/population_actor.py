@@ -143,7 +143,10 @@ class PopulationActor(acme.Worker):
     states = self._batch_states() if self._builder.needs_state else None
     step = self._loop.step()
     after = [member.state for member in self._members]
-    drawn = unrolls.stack([x.drawn for x in after], by=np.concatenate)
+    drawn = {
+      name: np.concatenate([x.drawn[name] for x in after])
+      for name in after[0].drawn
+    }
     if self._run.recipe == "discovery":
       drawn[stages.OPTION] = np.concatenate([x.option for x in after])
     return self._builder.add(

@@ -5,6 +5,7 @@ Unrolls flow to the learner through a bounded queue, and weights flow back.
 
 import collections
 from collections.abc import Mapping, Sequence
+from concurrent import futures
 from typing import Any, Protocol
 
 import acme
@@ -80,3 +81,32 @@ class InMemory(Client):
 
   def close(self) -> None:
     self._items.clear()
+
+
+class Prefetching:
+  """A `Server` that takes the next item while the learner works on the last.
+
+  It suits a learner on a GPU, whose process is idle during an update.
+  """
+
+  def __init__(self, server: Server):
+    self.address = server.address
+    self._server = server
+    self._pool = futures.ThreadPoolExecutor(1)
+    self._next: futures.Future[Item] | None = None
+
+  def ready(self) -> bool:
+    return self._next is not None or self._server.ready()
+
+  def take(self) -> Item:
+    item = self._next.result() if self._next else self._server.take()
+    waits = self._server.ready()
+    self._next = self._pool.submit(self._server.take) if waits else None
+    return item
+
+  def publish(self, variables: Variables) -> None:
+    self._server.publish(variables)
+
+  def close(self) -> None:
+    self._pool.shutdown()
+    self._server.close()

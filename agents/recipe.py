@@ -1,6 +1,7 @@
 """Takes one member through the stages of the `discovery` recipe."""
 
 from collections.abc import Sequence
+import functools
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ class StagedLearner(learner.Learner):
     )
     self.stage, self.found, self.began = stages.Stage.DISCOVER, False, 0
     self._measures: list[list[float]] = []
+    # The options are read once for each revision, as they soon stop changing.
+    self._options = functools.lru_cache(1)(
+      lambda _: self._discoverer.get_variables(["network"])[0]
+    )
 
   @property
   def acting_network(self) -> network_lib.Network:
@@ -93,7 +98,7 @@ class StagedLearner(learner.Learner):
     counts["found"] = np.array(int(self.found))
     known = {"network": network, "counts": counts}
     if "discovery" in names:
-      (known["discovery"],) = self._discoverer.get_variables(["network"])
+      known["discovery"] = self._options(self._discoverer.revision)
     return [known[name] for name in names]
 
   def save(self) -> learner.Arrays:

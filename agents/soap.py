@@ -5,21 +5,35 @@ nearly all of a layer's gradient, and Adam moves slowly along the others.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
-_BETA2, _EPSILON = 0.999, 1e-8  # As in Sonnet's Adam.
-_COVARIANCE_DECAY = 0.99
+BETA2, EPSILON = 0.999, 1e-8  # As in Sonnet's Adam.
+COVARIANCE_DECAY = 0.99
 _MAX_SIZE = 512  # A longer axis costs too much to rotate.
 _REFRESH_STEPS = 40
 # In learning rates. A direction that has long been quiet would otherwise move
-# by up to 1 / sqrt(1 - _BETA2) of them, which is 30.
-_MAX_STEP = 3.0
+# by up to 1 / sqrt(1 - BETA2) of them, which is 30.
+MAX_STEP = 3.0
 
 
-class _Axis:
+def rotated_axes(shape: Sequence[int]) -> list[int]:
+  """Returns which of a parameter's last two axes get a basis."""
+  return [i for i in (-2, -1) if len(shape) > 1 and shape[i] <= _MAX_SIZE]
+
+
+def turn(
+  covariance: np.ndarray, old: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+  """Returns the new basis, and the share of each old direction in each new."""
+  basis = np.linalg.eigh(covariance)[1]
+  return basis, np.square(old.swapaxes(-1, -2) @ basis)
+
+
+class Axis:
   """The rows or the columns of a matrix, or of a stack of matrices.
 
   Attributes:
@@ -35,7 +49,7 @@ class _Axis:
 
   def observe(self, gradient: tf.Tensor) -> None:
     products = tf.matmul(gradient, gradient, not self._is_rows, self._is_rows)
-    self.covariance.assign(_COVARIANCE_DECAY * self.covariance + products)
+    self.covariance.assign(COVARIANCE_DECAY * self.covariance + products)
 
   def rotate(
     self, x: tf.Tensor, by: tf.Tensor, back: bool = False
@@ -46,8 +60,7 @@ class _Axis:
 
   def refresh(self, variances: tf.Variable) -> None:
     """Finds the basis anew, and carries Adam's variances over to it."""
-    basis = np.linalg.eigh(self.covariance.numpy())[1]
-    overlap = np.square(self.basis.numpy().swapaxes(-1, -2) @ basis)
+    basis, overlap = turn(self.covariance.numpy(), self.basis.numpy())
     variances.assign(self.rotate(variances, overlap))
     self.basis.assign(basis)
 
@@ -73,12 +86,8 @@ class Soap(snt.Optimizer):
       [tf.Variable(tf.zeros_like(x), trainable=False) for x in parameters]
       for _ in range(2)
     )
-    self.axes = [
-      [
-        _Axis(x.shape, index)
-        for index in (-2, -1)
-        if x.shape.rank > 1 and x.shape[index] <= _MAX_SIZE
-      ]
+    self.axes: list[list[Any]] = [
+      [Axis(x.shape, index) for index in rotated_axes(x.shape)]
       for x in parameters
     ]
 
@@ -94,23 +103,24 @@ class Soap(snt.Optimizer):
         axis.observe(gradient)
       m.assign(self._momentum * m + (1 - self._momentum) * gradient)
       rotated = _rotated(gradient, axes)
-      v.assign(_BETA2 * v + (1 - _BETA2) * tf.square(rotated))
+      v.assign(BETA2 * v + (1 - BETA2) * tf.square(rotated))
       if self._momentum:
         rotated = _rotated(m, axes) / (1 - self._momentum**step)
-      change = rotated / (tf.sqrt(v / (1 - _BETA2**step)) + _EPSILON)
-      change = tf.clip_by_value(change, -_MAX_STEP, _MAX_STEP)
+      change = rotated / (tf.sqrt(v / (1 - BETA2**step)) + EPSILON)
+      change = tf.clip_by_value(change, -MAX_STEP, MAX_STEP)
       parameter.assign_sub(self._learning_rate * _rotated(change, axes, True))
 
+  @snt.no_name_scope
   def refresh(self) -> None:
     """Now and then, follows the gradients' covariance. It runs eagerly."""
-    if int(self.step) % _REFRESH_STEPS == 0:
+    if self.step.numpy() % _REFRESH_STEPS == 0:
       for v, axes in zip(self.v, self.axes, strict=True):
         for axis in axes:
           axis.refresh(v)
 
 
 def _rotated(
-  x: tf.Tensor, axes: Sequence[_Axis], back: bool = False
+  x: tf.Tensor, axes: Sequence[Axis], back: bool = False
 ) -> tf.Tensor:
   for axis in axes:
     x = axis.rotate(x, axis.basis, back)

@@ -17,6 +17,7 @@ from opre.core import game
 from opre.core import seeding
 from opre.core import stages
 from opre.core import unroll as unroll_lib
+from opre.networks.cpu import modules as cpu
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -42,7 +43,7 @@ class Member:
     """Starts from the member's checkpoint, if it has one."""
     self._run, self._index = run, index
     self._files = folder.member(index)
-    self._server = server
+    self._server = server if cpu.is_host(device) else queues.Prefetching(server)
     self.address = server.address
     state = checkpoints.load(self._files)
     steps = int(state["steps"]) if state else 0

@@ -6,6 +6,7 @@ A actions.
 
 from collections.abc import Mapping
 import dataclasses
+import functools
 from typing import Any, NamedTuple, Protocol
 
 from dm_env import specs
@@ -96,9 +97,16 @@ class BatchedTimeStep(NamedTuple):
     if self.concealed is not None:
       return {k: by_seat(x, slot[:, None]) for k, x in self.concealed.items()}
     players = self.step_type.shape[1]
-    seat, others = slot[:, None] % players, np.arange(players - 1)
-    places = slot[:, None] - seat + others + (others >= seat)
+    places = _opposite(*self.step_type.shape).take(slot, axis=0)
     return self.seen_by(places) if players > 1 else {}
+
+
+@functools.lru_cache(8)
+def _opposite(num_games: int, num_players: int) -> np.ndarray:
+  """Returns [G x P, P - 1]: the slots of each slot's fellow players."""
+  slot = np.arange(num_games * num_players)[:, None]
+  seat, others = slot % num_players, np.arange(num_players - 1)
+  return slot - seat + others + (others >= seat)
 
 
 def by_seat(array: np.ndarray, slot: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ REWARD = "opre/reward"
 
 _LOGITS_PER_OUTCOME = 3.5
 _POINTING_WEIGHT = 0.01
+_PRIOR = 0.002  # The weight of a row that earned nothing, against 1.
 
 
 def by_option(x: terms.Context) -> terms.Context:
@@ -55,13 +56,14 @@ def pointing(x: terms.Context) -> tf.Tensor:
   """Fits q's logit for the option that played to how well that option did.
 
   q then names the option that beats the opponent. Otherwise the first gradients
-  of pi would ask each option to become another.
+  of pi would ask each option to become another. Rows that earned nothing pull
+  weakly towards 0, or a few rare rewards could make q rule an option out.
   """
   outcome = x.unroll.observation[OUTCOME]
   error = tf.reduce_sum(_drawn(x) * x.outputs.q, 0)
   error -= _LOGITS_PER_OUTCOME * outcome
-  earned = x.mask * tf.cast(outcome != 0, tf.float32)
-  return _POINTING_WEIGHT * mixtures.mean(0.5 * tf.square(error), earned)
+  weights = x.mask * tf.where(outcome != 0, 1.0, _PRIOR)
+  return _POINTING_WEIGHT * mixtures.mean(0.5 * tf.square(error), weights)
 
 
 def _drawn(x: terms.Context) -> tf.Tensor:

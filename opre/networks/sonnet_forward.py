@@ -20,8 +20,6 @@ class SonnetForward:
   player cannot know as it acts. The graph drops what only the critic needs.
   """
 
-  takes_any_rows = False  # Each new number of rows is traced afresh.
-
   def __init__(self, network: network_lib.Network):
     self._network = network
     self._variables = network_lib.build(network)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opre.core import game
+from opre.core import jit
 from opre.core import policy
 from opre.core import seeding
 from opre.core import world
@@ -51,26 +52,35 @@ class Step(NamedTuple):
   finished: Finished | None
 
 
-def _take(state: policy.State, rows: np.ndarray) -> policy.State:
-  if not isinstance(state, tuple):
-    return state.take(rows, 0)
-  return tuple.__new__(type(state), [_take(part, rows) for part in state])
+@jit.cached
+def _step_types(step_type: np.ndarray, slot: np.ndarray) -> np.ndarray:
+  found, players = np.full(len(slot), game.IDLE, np.int8), step_type.shape[1]
+  for n, at in enumerate(slot):
+    if at >= 0:
+      found[n] = step_type[at // players, at % players]
+  return found
 
 
-def _put(state: policy.State, rows: np.ndarray, new: policy.State) -> None:
-  if isinstance(state, tuple):
-    for part, new_part in zip(state, new, strict=True):
-      _put(part, rows, new_part)
-  else:
-    state[rows] = new
+@jit.cached
+def _ending(step_type: np.ndarray, seats: np.ndarray) -> np.ndarray:
+  """Returns the seated games whose last players leave on this step."""
+  games, count = np.empty(len(seats), np.int64), 0
+  for g in range(len(seats)):
+    lowest = game.IDLE
+    for p in range(seats.shape[1]):
+      lowest = min(lowest, step_type[g, p])
+    if lowest == game.LAST and seats[g, 0] >= 0:
+      games[count] = g
+      count += 1
+  return games[:count]
 
 
 class PolicySeats:
   """A player's fixed run of seats, and its recurrent state for them.
 
-  A policy is called with the same rows every time, unless it declares
-  `takes_any_rows = True`: then seats that wait may be left out, and its state
-  must be arrays in nested tuples.
+  A policy's `step` is called with the same rows every time. One whose
+  `advances` is true has its `advance` called instead, as `Behaviour` defines it,
+  for only the seats that act.
   """
 
   def __init__(self, player: policy.Player, num_seats: int):
@@ -82,6 +92,9 @@ class PolicySeats:
     self.player = player
     self._source = f"Player {player.name!r}"
     self.state = player.policy.initial_state(self.num_seats)
+    # A subclass or a wrapper may have a `step` of its own, which must be called.
+    own = "advance" in vars(type(player.policy))
+    self._advances = own and getattr(player.policy, "advances", False)
 
   def act(
     self,
@@ -95,17 +108,16 @@ class PolicySeats:
     actions = np.zeros(self.num_seats, np.int32)
     if not len(acting):
       return actions
-    acts, checks = self.player.policy, (num_actions, self._source)
-    compact = getattr(acts, "takes_any_rows", False)
-    if compact and len(acting) < 0.8 * self.num_seats:
+    acts: Any = self.player.policy
+    if self._advances:
       seen = {name: x.take(acting, 0) for name, x in observation.items()}
-      actions[acting], state = policy.act(
-        acts, seen, step_type[acting], _take(self.state, acting), rng, *checks
-      )
-      _put(self.state, acting, state)
+      first = step_type.take(acting) == game.FIRST
+      actions[acting] = acts.advance(seen, first, acting, self.state, rng)
+      if (mask := observation.get(game.ACTION_MASK)) is not None:
+        policy.check_legal(actions, mask, step_type, self._source)
     else:
       actions[:], self.state = policy.act(
-        acts, observation, step_type, self.state, rng, *checks
+        acts, observation, step_type, self.state, rng, num_actions, self._source
       )
     return actions
 
@@ -146,8 +158,7 @@ class Loop:
     self._returns += frame.reward
 
     slot = self._seating.slot.copy()
-    step_type = game.by_seat(frame.step_type, slot)
-    step_type[slot < 0] = game.IDLE
+    step_type = _step_types(frame.step_type, slot)
     observation = frame.seen_by(slot)
     action = np.empty(len(slot), np.int32)
     for block, seats, rng in self._blocks:
@@ -159,22 +170,19 @@ class Loop:
         seen, step_type[seats], self.games.spec.num_actions, rng
       )
     self._actions = action.take(self._seating.seats)
-    finished = self._finish(frame, slot[step_type == game.LAST])
+    finished = self._finish(frame)
     return Step(frame, slot, step_type, observation, action, finished)
 
-  def _finish(
-    self, frame: game.BatchedTimeStep, leaving: np.ndarray
-  ) -> Finished | None:
-    if not len(leaving):
+  def _finish(self, frame: game.BatchedTimeStep) -> Finished | None:
+    games = _ending(frame.step_type, self._seating.seats)
+    if not len(games):
       return None
-    games = np.unique(leaving // self.games.spec.num_players)
-    games = games[frame.step_type[games].min(axis=1) >= game.LAST]
     finished = Finished(
-      episode_id=self._seating.episode_id[games],
-      seats=self._seating.seats[games],
-      returns=self._returns[games],
+      episode_id=self._seating.episode_id.take(games, 0),
+      seats=self._seating.seats.take(games, 0),
+      returns=self._returns.take(games, 0),
       lengths=self._steps - self._began[games],
-      statistics=frame.statistics[games],
+      statistics=frame.statistics.take(games, 0),
     )
     self._returns[games] = 0
     self._seating.release(games)

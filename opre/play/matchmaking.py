@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from opre.core import game
+from opre.core import jit
 from opre.play import seating as seating_lib
 
 _MEMBERS = 0  # The pool that all members' seats wait in.
@@ -70,15 +71,24 @@ class Matchmaker:
     return bool((self.seating.lineup == 1 + frozen).any())
 
   def _draw(self, count: int) -> np.ndarray:
-    shape = (count, self._num_players)
-    lineups = np.full(shape, _MEMBERS)
-    if self.weights.any():
-      bounds = np.cumsum(self.weights)
-      uniforms, choice = self._rng.random((2, *shape))
-      if self._one_opponent:
-        choice = choice[:, :1]
-      frozen = 1 + np.searchsorted(bounds, choice * bounds[-1], side="right")
-      lineups = np.where(uniforms < self._share, frozen, lineups)
-      own_seat = self._rng.integers(self._num_players, size=count)
-      lineups[np.arange(count), own_seat] = _MEMBERS
-    return lineups
+    uniforms = self._rng.random((count, 3, self._num_players))
+    return _lineups(uniforms, self.weights, self._share, self._one_opponent)
+
+
+@jit.cached
+def _lineups(
+  uniforms: np.ndarray, weights: np.ndarray, share: float, one_opponent: bool
+) -> np.ndarray:
+  """Gives one seat to a member, and each of the others by `share`."""
+  count, _, players = uniforms.shape
+  lineups, total = np.full((count, players), _MEMBERS), weights.sum()
+  for n in range(count):
+    own = int(uniforms[n, 0, 0] * players)
+    for p in range(players):
+      if p != own and uniforms[n, 1, p] < share:
+        left = total * uniforms[n, 2, 0 if one_opponent else p]
+        for frozen, weight in enumerate(weights):
+          if weight > 0 and left >= 0:
+            lineups[n, p] = 1 + frozen
+          left -= weight
+  return lineups

@@ -30,6 +30,43 @@ def _release(
 
 
 @jit.cached
+def _empty(lineup: np.ndarray, first_step: np.ndarray, step: int) -> np.ndarray:
+  """Returns the games that are due to play, and have no lineup."""
+  games, count = np.empty(len(lineup), np.int64), 0
+  for g in range(len(lineup)):
+    if lineup[g, 0] < 0 and first_step[g] <= step:
+      games[count] = g
+      count += 1
+  return games[:count]
+
+
+@jit.cached
+def _queue(
+  empty: np.ndarray,
+  drawn: np.ndarray,
+  first_id: int,
+  lineup: np.ndarray,
+  seats: np.ndarray,
+  episode_id: np.ndarray,
+) -> np.ndarray:
+  """Deals out new lineups. Returns the games that need seats, oldest first."""
+  for i in range(len(drawn)):
+    episode_id[empty[i]] = first_id + i
+    for p in range(lineup.shape[1]):
+      lineup[empty[i], p] = drawn[i, p]
+  games, count = np.empty(len(lineup), np.int64), 0
+  for g in range(len(lineup)):
+    if lineup[g, 0] >= 0 and seats[g, 0] < 0:
+      at = count
+      while at and episode_id[games[at - 1]] > episode_id[g]:
+        games[at] = games[at - 1]
+        at -= 1
+      games[at] = g
+      count += 1
+  return games[:count]
+
+
+@jit.cached
 def _fill(
   games: np.ndarray,
   uniforms: np.ndarray,
@@ -116,16 +153,12 @@ class Seating:
 
   def fill(self) -> np.ndarray:
     """Seats what it can, and returns bool [G]: the games that now start."""
-    is_due = self._first_step <= self._steps
+    empty = _empty(self.lineup, self._first_step, self._steps)
     self._steps += 1
-    empty = np.flatnonzero(is_due & (self.lineup[:, 0] < 0))
-    if len(empty):
-      drawn = self._lineups(len(empty))
-      empty = empty[: len(drawn)]
-      self.lineup[empty] = drawn
-      self.episode_id[empty] = np.arange(self._drawn, self._drawn + len(drawn))
-      self._drawn += len(drawn)
-    waiting = np.flatnonzero((self.lineup[:, 0] >= 0) & (self.seats[:, 0] < 0))
-    waiting = waiting[np.argsort(self.episode_id[waiting])]
+    drawn = self._lineups(len(empty)) if len(empty) else self.lineup[:0]
+    waiting = _queue(
+      empty, drawn, self._drawn, self.lineup, self.seats, self.episode_id
+    )
+    self._drawn += len(drawn)
     uniforms = self._rng.random((len(waiting), self.lineup.shape[1]))
     return _fill(waiting, uniforms, self._reserve, *self._state)

@@ -8,6 +8,7 @@ import tree
 
 from opre.core import errors
 from opre.core import game
+from opre.core import jit
 from opre.core import unroll as unroll_lib
 from opre.play import loop
 
@@ -61,9 +62,16 @@ class Builder:
     if len(rows) <= self._length:
       return None
     self._rows = rows[-1:]
-    timed = stack([row[:_TIMED] for row in rows])
+    timed = map(_over_time, zip(*(row[:_TIMED] for row in rows), strict=True))
     episodes = sum(row.episodes for row in rows[1:])
     return _unroll([*timed, rows[0].state, episodes, rows[0].updates])
+
+
+def _over_time(rows: Sequence[Any]) -> Any:
+  """Stacks arrays, or dictionaries of them. It is much faster than `stack`."""
+  if isinstance(rows[0], Mapping):
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+  return np.array(rows)
 
 
 def split(
@@ -116,16 +124,24 @@ class Recorder:
   def _episodes(self, finished: loop.Finished | None) -> np.ndarray:
     episodes = np.zeros(self._shape)
     if finished is not None:
-      games, players = np.nonzero(finished.seats < len(episodes))
-      episodes[finished.seats[games, players]] = np.column_stack(
-        [
-          np.ones(len(games)),
-          finished.returns[games, players],
-          finished.lengths[games],
-          finished.statistics[games, players],
-        ]
-      )
+      _add_episodes(*finished[1:], episodes)
     return episodes
+
+
+@jit.cached
+def _add_episodes(
+  seats: np.ndarray,
+  returns: np.ndarray,
+  lengths: np.ndarray,
+  statistics: np.ndarray,
+  out: np.ndarray,
+) -> None:
+  for g, p in np.ndindex(seats.shape):
+    seat = seats[g, p]
+    if seat < len(out):
+      out[seat, 0], out[seat, 1], out[seat, 2] = 1, returns[g, p], lengths[g]
+      for i in range(statistics.shape[2]):
+        out[seat, 3 + i] = statistics[g, p, i]
 
 
 def stack(rows: list[Any], axis: int = 0, by: Any = np.stack) -> Any:

@@ -17,7 +17,7 @@ _FIRST, _LATER = np.ones(_SEATS, bool), np.zeros(_SEATS, bool)
 class _Fixed:
   """A network whose p and eta a test sets."""
 
-  num_options, num_codes, takes_any_rows = 2, 0, True
+  num_options, num_codes = 2, 0
 
   def __init__(self, p, eta):
     self.p, self.eta = p, eta

@@ -6,6 +6,7 @@ import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
+from opre.agents import cpu_soap
 from opre.agents import soap
 
 
@@ -13,9 +14,9 @@ def _rotation(size, rng):
   return np.linalg.qr(rng.normal(size=(size, size)))[0].astype(np.float32)
 
 
-def _descend(x, gradients, momentum=0.0):
+def _descend(x, gradients, momentum=0.0, kind=soap.Soap):
   """Returns the optimiser after it has applied these gradients to x."""
-  optimiser = soap.Soap(0.01, momentum)
+  optimiser = kind(0.01, momentum)
   for gradient in gradients:
     optimiser.apply([tf.constant(gradient)], [x])
     optimiser.refresh()
@@ -85,6 +86,23 @@ class SoapTest(parameterized.TestCase):
     self.assertLess(
       weak_over_strong(lambda x: snt.optimizers.Adam(0.01, 0.0)), 0.3
     )
+
+  @parameterized.parameters(
+    ((), 0.0), ((5,), 0.9), ((9, 35), 0.0), ((2, 4, 3), 0.9), ((513, 2), 0.0)
+  )
+  def test_the_cpu_kernels_take_the_same_steps(self, shape, momentum):
+    # Far-apart scales, so that rounding cannot swap two eigenvectors.
+    scales = np.ones(shape)
+    for axis, size in enumerate(shape):
+      scales.swapaxes(axis, -1)[:] *= np.geomspace(1, 30, size)
+    noise = scales * self.rng.normal(size=(45, *shape))
+    plain, fast = (tf.Variable(tf.zeros(shape)) for _ in range(2))
+    theirs = _descend(plain, noise.astype("f4"), momentum)
+    ours = _descend(fast, noise.astype("f4"), momentum, cpu_soap.Soap)
+    np.testing.assert_allclose(fast, plain, atol=1e-4)
+    for name in ("m", "v"):
+      (a,), (b,) = getattr(ours, name), getattr(theirs, name)
+      np.testing.assert_allclose(a.numpy(), b.numpy(), rtol=2e-3, atol=1e-4)
 
   def test_a_long_axis_is_not_rotated(self):
     x = tf.Variable(tf.zeros((513, 3)))

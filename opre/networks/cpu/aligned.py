@@ -16,3 +16,8 @@ def zeros(*shape: int) -> np.ndarray:
   array = empty(*shape)
   array.fill(0)
   return array
+
+
+def like(array: np.ndarray) -> np.ndarray:
+  """Returns zeros of that shape."""
+  return zeros(*array.shape)

@@ -128,7 +128,7 @@ def _overlap(start: int, side: int, size: int) -> tuple[int, int]:
 @numba.njit(inline="always")
 def _add(x: np.ndarray, w: np.ndarray, out: np.ndarray, column: int) -> None:
   for row in range(0, len(x), tiles.ROWS):
-    tiles.accumulate(x, w, out, row, column)
+    tiles.wide(x, w, out, out, row, column, -np.inf)
 
 
 @jit.cached

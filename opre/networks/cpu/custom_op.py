@@ -1,21 +1,29 @@
 """Puts numba code with a gradient of its own into TensorFlow's graph."""
 
 from collections.abc import Callable, Sequence
-import functools
+import itertools
 from typing import Any, Protocol
+import weakref
 
 import numpy as np
 import tensorflow as tf
+
+from opre.networks.cpu import aligned
+
+# What each pass has kept for its gradient. TensorFlow would copy these arrays
+# on the way back in, so its graph carries only a number that names them.
+_KEPT: dict[int, tuple[np.ndarray, ...]] = {}
+_NUMBERS = itertools.count()
 
 
 class Kernel(Protocol):
   """Two functions, of C-contiguous arrays.
 
   Attributes:
-    forward: Maps the arguments to float32 arrays: the result, and then whatever
-      `backward` needs.
-    backward: Maps the result's gradient, the arguments and those saved arrays
-      to a gradient for each float argument. Those come before the others.
+    forward: Maps the arguments to float32 arrays: the results, and then
+      whatever `backward` needs.
+    backward: Maps the first result's gradient, the arguments and the rest of
+      those arrays to a gradient for each float argument. Those come first.
   """
 
   @property
@@ -26,38 +34,50 @@ class Kernel(Protocol):
 
 
 def call(
-  kernel: Kernel, arguments: Sequence[Any], shape: Sequence[int], saved: int = 0
+  kernel: Kernel, arguments: Sequence[Any], *shapes: Sequence[int]
 ) -> list[tf.Tensor]:
-  """Returns the result, of this shape, and the saved arrays.
-
-  No gradient flows back from the saved arrays.
-  """
+  """Returns results of these shapes. A gradient flows back from the first."""
   tensors = [tf.convert_to_tensor(argument) for argument in arguments]
   floats = [x for x in tensors if x.dtype.is_floating]
   others = tensors[len(floats) :]
 
+  def forward(*arrays: np.ndarray) -> list[np.ndarray]:
+    arrays = tuple(map(_plain, arrays))
+    found = kernel.forward(*arrays)
+    return [*found[: len(shapes)], _keep(*arrays, *found[1:])]
+
+  def backward(d_result: np.ndarray, ticket: np.ndarray) -> Any:
+    return kernel.backward(_plain(d_result), *_KEPT[int(ticket[0])])
+
   @tf.custom_gradient
   def apply(*floats: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., Any]]:
-    result, *kept = _run(kernel.forward, [*floats, *others], 1 + saved)
+    kinds = [tf.float32] * len(shapes) + [tf.int64]
+    *results, ticket = tf.numpy_function(
+      forward, [*floats, *others], kinds, stateful=False
+    )
 
     def gradient(d_result: tf.Tensor, *_: tf.Tensor) -> list[tf.Tensor]:
-      given = [d_result, *floats, *others, *kept]
-      found = _run(kernel.backward, given, len(floats))
-      return list(map(tf.ensure_shape, found, [x.shape for x in floats]))
+      found = tf.numpy_function(
+        backward, [d_result, ticket], [tf.float32] * len(floats), stateful=False
+      )
+      sizes = [x.shape for x in floats]
+      return list(map(tf.ensure_shape, tf.nest.flatten(found), sizes))
 
-    return [tf.ensure_shape(result, shape), *kept], gradient
+    return list(map(tf.ensure_shape, results, shapes)), gradient
 
   return apply(*floats)
 
 
-def _run(
-  function: Callable[..., Any], arguments: Sequence[tf.Tensor], count: int
-) -> list[tf.Tensor]:
-  plain = functools.partial(_plain, function)
-  found = tf.numpy_function(plain, arguments, [tf.float32] * count, False)
-  return tf.nest.flatten(found)
+def _keep(*arrays: np.ndarray) -> np.ndarray:
+  """Keeps arrays for as long as TensorFlow holds the ticket that it returns."""
+  ticket = aligned.empty(2).view(np.int64)
+  ticket[0] = number = next(_NUMBERS)
+  _KEPT[number] = arrays
+  weakref.finalize(ticket.base, _KEPT.pop, number)
+  return ticket
 
 
-def _plain(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
+def _plain(array: np.ndarray) -> np.ndarray:
   """Gives each argument one numba type, so that a loop is compiled once."""
-  return function(*(np.require(a, requirements=["C", "W"]) for a in arrays))
+  flags = array.flags
+  return array if flags.c_contiguous and flags.writeable else array.copy()

@@ -18,15 +18,16 @@ def backward(
   d_out: np.ndarray, table: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, ...]:
   d_table = aligned.zeros(*table.shape)
-  _scatter(d_out, codes, d_table)
+  scatter(d_out, codes, d_table)
   return (d_table,)
 
 
 @jit.cached
-def _scatter(d_out: np.ndarray, codes: np.ndarray, d_table: np.ndarray) -> None:
+def scatter(d_out: np.ndarray, codes: np.ndarray, d_table: np.ndarray) -> None:
+  """Adds the gradient of `kernels.add_rows` to d_table."""
   for n in range(codes.shape[0]):
     for cell in range(codes.shape[1]):
-      code = codes[n, cell]
-      if 0 <= code < d_table.shape[1]:
+      code = np.uint32(codes[n, cell])
+      if code < d_table.shape[1]:
         for u in range(d_out.shape[1]):
           d_table[cell, code, u] += d_out[n, u]

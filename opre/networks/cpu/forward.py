@@ -9,6 +9,8 @@ from opre.core import architecture as architecture_lib
 from opre.core import errors
 from opre.core import game
 from opre.networks import shapes
+from opre.networks.cpu import acting
+from opre.networks.cpu import aligned
 from opre.networks.cpu import convolutions
 from opre.networks.cpu import kernels
 from opre.networks.cpu import matmul
@@ -32,7 +34,6 @@ class Forward(Protocol):
 
   num_options: int
   num_codes: int  # As `config.Network.episode_codes`.
-  takes_any_rows: bool  # As in `loop.PolicySeats`.
 
   def load(self, weights: Weights) -> None:
     """Takes new weights. Raises `UserError` if they do not fit."""
@@ -53,8 +54,15 @@ def _take(weights: Weights, wanted: shapes.Shapes) -> Weights:
   return {k: np.require(weights[k], np.float32, ["C", "W"]) for k in wanted}
 
 
-def _linear(weights: Weights, name: str) -> matmul.Affine:
-  return matmul.Affine(weights[f"{name}/w"], weights[f"{name}/b"])
+def _linear(
+  weights: Weights, name: str, floor: float = matmul.LINEAR
+) -> matmul.Affine:
+  return matmul.Affine(weights[f"{name}/w"], weights[f"{name}/b"], floor)
+
+
+def _packed(matrices: Sequence[np.ndarray]) -> np.ndarray:
+  blocks = [matmul.pack(np.ascontiguousarray(w)) for w in matrices]
+  return np.stack(blocks, out=aligned.empty(len(blocks), *blocks[0].shape))
 
 
 class _Encoder:
@@ -117,7 +125,7 @@ class _Torso:
     ]
     depth = len(getattr(architecture.sizes, name))
     self._rest = [
-      _linear(weights, f"{name}/linear_{i}") for i in range(1, depth)
+      _linear(weights, f"{name}/linear_{i}", matmul.RELU) for i in range(1, depth)
     ]
 
   def __call__(
@@ -142,14 +150,12 @@ class _Torso:
           matmul.add(features[item.name], w, x)
     kernels.bias_relu(x, self._b)
     for layer in self._rest:
-      kernels.relu(x := layer(x))
+      x = layer(x)
     return x, features
 
 
 class NumpyForward:
   """A `Forward` over the weights of a `network.Network`."""
-
-  takes_any_rows = True
 
   def __init__(self, architecture: architecture_lib.Architecture):
     self._architecture = architecture
@@ -163,10 +169,15 @@ class NumpyForward:
     self._weights = weights
     self._torso = _Torso(architecture, architecture.torso_inputs, w, "torso")
     joined = np.concatenate([w["core/w_i"], w["core/w_h"]])
-    self._gates = matmul.Affine(joined, w["core/b"])
+    self._gates = matmul.pack(joined), w["core/b"]
     if architecture.heads.options:
-      self._p, self._hidden = _linear(w, "p"), _linear(w, "eta/hidden")
-      self._eta = np.stack([matmul.pack(x) for x in w["eta/w"]]), w["eta/b"]
+      self._p = _linear(w, "p")
+      self._eta = (
+        _packed(np.split(w["eta/hidden/w"], self.num_options, axis=1)),
+        w["eta/hidden/b"].reshape(self.num_options, -1),
+        _packed(list(w["eta/w"])),
+        w["eta/b"],
+      )
     else:
       self._flat = _linear(w, "eta")
 
@@ -181,17 +192,32 @@ class NumpyForward:
     first: np.ndarray,
     state: tuple[np.ndarray, np.ndarray],
   ) -> tuple[Logits, tuple[np.ndarray, np.ndarray]]:
+    shape = len(first), self._architecture.sizes.lstm
+    hidden, cell = (np.array(x, np.float32).reshape(shape) for x in state)
+    rows, state = np.arange(len(first)), (hidden, cell)
+    return self.advance(observation, previous_action, first, rows, state), state
+
+  def advance(
+    self,
+    observation: game.Observation,
+    previous_action: np.ndarray,
+    first: np.ndarray,
+    rows: np.ndarray,
+    state: tuple[np.ndarray, np.ndarray],
+  ) -> Logits:
+    """The same for the seats in `rows`, whose state it changes in place.
+
+    Every argument but `state` has a row for each of those seats alone.
+    """
     inputs = {**observation, architecture_lib.PREVIOUS_ACTION: previous_action}
     x, features = self._torso(inputs)
-    shares = [features[item.name][:, item.size :] for item in self._shared]
-    x = np.concatenate([x, *shares, state[0]], axis=1)
-    cell = state[1].reshape(state[0].shape)
-    if len(starting := first.nonzero()[0]):
-      cell = cell.copy()
-      x[starting, -cell.shape[1] :] = cell[starting] = 0
-    hidden, next_cell = np.empty_like(cell), np.empty_like(cell)
-    kernels.lstm_step(self._gates(x), cell, hidden, next_cell)
-    return self._logits(hidden), (hidden, next_cell)
+    parts = [features[item.name][:, item.size :] for item in self._shared]
+    shares = np.concatenate(parts or [x[:, :0]], axis=1)
+    core = acting.remember(x, shares, *self._gates, rows, first, *state)
+    if self._architecture.heads.options:
+      return Logits(self._p(core), acting.options(core, *self._eta))
+    p = np.zeros((len(core), 1), np.float32)
+    return Logits(p, self._flat(core)[:, None])
 
   def q(self, concealed: game.Observation) -> np.ndarray:
     """Returns q [N, K] from arrays [N, others, ...]. It never acts."""
@@ -201,10 +227,3 @@ class NumpyForward:
     others = range(next(iter(concealed.values())).shape[1])
     x, _ = mlp(*({k: v[:, i] for k, v in concealed.items()} for i in others))
     return kernels.softmax(_linear(w, "q")(x))
-
-  def _logits(self, core: np.ndarray) -> Logits:
-    if not self._architecture.heads.options:
-      p = np.zeros((len(core), 1), np.float32)
-      return Logits(p, self._flat(core)[:, None])
-    kernels.relu(hidden := self._hidden(core))
-    return Logits(self._p(core), matmul.grouped(hidden, *self._eta))

@@ -44,10 +44,21 @@ def add_rows(out: np.ndarray, table: np.ndarray, codes: np.ndarray) -> None:
 
   A code out of range adds nothing, as its one-hot vector is all zeros.
   """
+  cells, depth = codes.shape[1], np.uint32(table.shape[1])
   for n in range(codes.shape[0]):
-    for cell in range(codes.shape[1]):
-      code = codes[n, cell]
-      if 0 <= code < table.shape[1]:
+    i = 0
+    while i + 4 <= cells:  # Four at a time spares loads and stores of `out`.
+      a, b = np.uint32(codes[n, i]), np.uint32(codes[n, i + 1])
+      c, d = np.uint32(codes[n, i + 2]), np.uint32(codes[n, i + 3])
+      if max(max(a, b), max(c, d)) >= depth:
+        break
+      for u in range(out.shape[1]):
+        pair = table[i, a, u] + table[i + 1, b, u]
+        out[n, u] += pair + table[i + 2, c, u] + table[i + 3, d, u]
+      i += 4
+    for cell in range(i, cells):
+      code = np.uint32(codes[n, cell])
+      if code < depth:
         for u in range(out.shape[1]):
           out[n, u] += table[cell, code, u]
 
@@ -76,10 +87,20 @@ def bias_relu(x: np.ndarray, bias: np.ndarray) -> None:
 
 
 @_kernel
-def relu(x: np.ndarray) -> None:
+def relu_gradient(output: np.ndarray, d: np.ndarray) -> None:
+  """Turns d from the gradient of a ReLU's output into that of its input."""
+  outputs, flat = output.reshape(-1), d.reshape(-1)
+  for i in range(len(flat)):
+    flat[i] = flat[i] if outputs[i] > 0 else _f32(0)
+
+
+@_kernel
+def put_columns(x: np.ndarray, out: np.ndarray, start: int) -> None:
+  """Copies x [N, U] into `out`, from that column on."""
+  at = np.uint64(start)  # Unsigned, or each index is tested.
   for n in range(x.shape[0]):
     for u in range(x.shape[1]):
-      x[n, u] = max(x[n, u], _f32(0))
+      out[n, at + np.uint64(u)] = x[n, u]
 
 
 @_kernel
@@ -161,47 +182,3 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     for a in range(logits.shape[1]):
       out[n, a] /= total
   return out
-
-
-@_kernel
-def choose(
-  weights: np.ndarray,
-  scores: np.ndarray,
-  eta: np.ndarray,
-  uniforms: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-  """Samples an action for each of N rows.
-
-  Args:
-    weights: [N, K], by which the options are mixed.
-    scores: [N, K] to act by the option that scores highest instead, or [0, K].
-    eta: [N, K, A], the options' logits.
-    uniforms: [N], uniform numbers.
-
-  Returns:
-    The actions [N], and the log of the probability that each had.
-  """
-  rows, num_options, num_actions = eta.shape
-  if len(scores):
-    held = np.empty((rows, 1, num_actions), np.float32)
-    for n in range(rows):
-      k = int(np.argmax(scores[n]))
-      for a in range(num_actions):
-        held[n, 0, a] = eta[n, k, a]
-    eta, weights, num_options = held, np.ones((rows, 1), np.float32), 1
-  probs = softmax(eta.reshape(-1, num_actions))
-  actions = np.zeros(rows, np.int32)
-  log_prob = np.zeros(rows, np.float32)
-  for n in range(rows):
-    left, chosen = uniforms[n], _f32(0)
-    for a in range(num_actions):
-      mixed = _f32(0)
-      for k in range(num_options):
-        mixed += weights[n, k] * probs[n * num_options + k, a]
-      if mixed > 1e-30:  # A masked action is never taken, even by rounding.
-        actions[n], chosen = a, mixed
-        left -= mixed
-        if left < 0:
-          break
-    log_prob[n] = np.log(chosen)
-  return actions, log_prob

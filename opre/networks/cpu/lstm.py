@@ -30,13 +30,13 @@ def forward(
     first: bool [T, B]. The state is zeroed before these rows.
 
   Returns:
-    The outputs and cells [T, B, H], what w multiplied [T, B, F + H], and the
-    activated gates [T, B, 4H].
+    The outputs [T, B, H] and the last cell [B, H]. Then, for `backward`, every
+    cell, what w multiplied [T, B, F + H], and the activated gates [T, B, 4H].
   """
   sizes = (cell.shape[1], cell.shape[1], *w.shape)
-  results = tuple(aligned.empty(*first.shape, size) for size in sizes)
-  _forward(x, matmul.pack(w), b, hidden.copy(), cell.copy(), first, *results)
-  return results
+  kept = [aligned.empty(*first.shape, size) for size in sizes]
+  _forward(x, matmul.pack(w), b, hidden.copy(), cell.copy(), first, *kept)
+  return kept[0], kept[1][-1].copy(), *kept[1:]
 
 
 def backward(
@@ -50,8 +50,9 @@ def backward(
   *saved: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
   """Returns the gradients of `forward`'s outputs for all but `first`."""
-  results = tuple(aligned.zeros(*a.shape) for a in (x, w, b, hidden, cell))
-  _backward(d_outputs, matmul.pack(w.T.copy()), cell, first, *saved, *results)
+  results = aligned.empty(*x.shape), *map(aligned.like, (w, b, hidden, cell))
+  to_x, to_hidden = (matmul.pack(y.T.copy()) for y in np.split(w, [x.shape[2]]))
+  _backward(d_outputs, to_x, to_hidden, cell, first, *saved[1:], *results)
   return results
 
 
@@ -60,7 +61,9 @@ def _reset(state: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
   """Copies state [B, H] to `out`, with zeros where an episode begins."""
   for b in range(len(first)):
     for u in range(state.shape[1]):
-      out[b, u] = 0 if first[b] else state[b, u]
+      out[b, u] = state[b, u]
+    if first[b]:
+      out[b] = 0
 
 
 @jit.cached
@@ -76,24 +79,21 @@ def _forward(
   joined: np.ndarray,
   gates: np.ndarray,
 ) -> None:
-  features = x.shape[2]
   for t in range(len(first)):
     _reset(outputs[t - 1] if t else hidden, first[t], hidden)
     _reset(cells[t - 1] if t else cell, first[t], cell)
-    for b in range(len(hidden)):
-      row, tail = joined[t, b], joined[t, b, features:]
-      for u in range(features):
-        row[u] = x[t, b, u]
-      for u in range(len(tail)):
-        tail[u] = hidden[b, u]
-    matmul.affine(joined[t], blocks, bias, gates[t])
+    now = joined[t]
+    kernels.put_columns(x[t], now, 0)
+    kernels.put_columns(hidden, now, x.shape[2])
+    matmul.affine(now, blocks, bias, gates[t], matmul.LINEAR)
     kernels.lstm_step(gates[t], cell, outputs[t], cells[t])
 
 
 @jit.cached
 def _backward(
   d_outputs: np.ndarray,
-  transposed: np.ndarray,
+  to_x: np.ndarray,
+  to_hidden: np.ndarray,
   cell: np.ndarray,
   first: np.ndarray,
   cells: np.ndarray,
@@ -105,13 +105,13 @@ def _backward(
   d_hidden: np.ndarray,
   d_cell: np.ndarray,
 ) -> None:
-  """Adds to the last five, which start as zeros."""
-  length, batch, features = d_x.shape
-  before, d_joined = np.empty_like(d_cell), np.empty_like(joined[0])
-  # The weights' gradient waits for enough steps to make a product worth while.
+  """Fills d_x, and adds to the four after it, which start as zeros."""
+  length, batch, _ = d_x.shape
+  before = np.empty_like(d_cell)
+  # All but the state's gradient wait for enough rows to make a product pay.
   steps = max(1, matmul.ROWS // batch)
   d_gates = np.empty((steps * batch, len(d_b)), np.float32)
-  rows = joined.reshape(length * batch, -1)
+  rows, d_rows = joined.reshape(length * batch, -1), d_x.reshape(length * batch, -1)
   for t in range(length - 1, -1, -1):
     _reset(cells[t - 1] if t else cell, first[t], before)
     for b in range(batch):
@@ -121,15 +121,12 @@ def _backward(
     kernels.lstm_step_gradient(
       gates[t], before, cells[t], d_hidden, d_cell, d_now
     )
-    d_joined.fill(0)
-    matmul.add(d_now, transposed, d_joined)
+    matmul.times(d_now, to_hidden, d_hidden)
     for b in range(batch):
-      tail = d_joined[b, features:]
-      for u in range(features):
-        d_x[t, b, u] = d_joined[b, u]
-      for u in range(len(tail)):
-        d_hidden[b, u] = 0 if first[t, b] else tail[u]
-    _reset(d_cell, first[t], d_cell)
+      if first[t, b]:
+        d_hidden[b] = d_cell[b] = 0
     if t % steps == 0:
-      waiting = rows[t * batch : (t + steps) * batch]
-      matmul.add_gradients(waiting, d_gates[: len(waiting)], d_w, d_b)
+      part = slice(t * batch, (t + steps) * batch)
+      waiting = d_gates[: len(rows[part])]
+      matmul.times(waiting, to_x, d_rows[part])
+      matmul.add_gradients(rows[part], waiting, d_w, d_b)

@@ -19,7 +19,14 @@ from opre.networks.cpu import custom_op
 from opre.networks.cpu import embedding
 from opre.networks.cpu import forward
 from opre.networks.cpu import lstm
+from opre.networks.cpu import mlp
 from opre.networks.cpu import option_heads
+
+
+def is_host(device: str) -> bool:
+  """Whether it is the CPU that Python runs on. A second one stands for a GPU."""
+  spec = tf.DeviceSpec.from_string(device)
+  return spec.device_type == "CPU" and not spec.device_index
 
 
 def accelerate(network: snt.Module) -> None:
@@ -31,7 +38,7 @@ def accelerate(network: snt.Module) -> None:
   Args:
     network: It has been called, so that its variables exist.
   """
-  if all("CPU" in variable.device for variable in network.variables):
+  if all(is_host(variable.device) for variable in network.variables):
     for module in (network, *network.submodules):
       module.__class__ = _SUBCLASSES.get(type(module), type(module))
 
@@ -44,10 +51,10 @@ class _Core(core.Core):
   ) -> tuple[tf.Tensor, core.State]:
     w = tf.concat([self.input_to_hidden, self.hidden_to_hidden], 0)
     shape = [*first.shape, self._hidden_size]
-    outputs, cells, _, _ = custom_op.call(
-      lstm, [inputs, w, self.b, *state, first], shape, saved=3
+    outputs, cell = custom_op.call(
+      lstm, [inputs, w, self.b, *state, first], shape, shape[1:]
     )
-    return outputs, (outputs[-1], tf.ensure_shape(cells, shape)[-1])
+    return outputs, (outputs[-1], cell)
 
 
 class _Encoder(encoders.Encoder):
@@ -59,8 +66,8 @@ class _Encoder(encoders.Encoder):
     weights = [x for layer in self._layers for x in (layer.w, layer.b)]
     rows, cells = array.shape[0], self.item.size
     if self.item.kind == "image":
-      shape, saved = [rows, self.size], len(self._layers)
-      return custom_op.call(forward.IMAGES, [*weights, array], shape, saved)[0]
+      shape = [rows, self.size]
+      return custom_op.call(forward.IMAGES, [*weights, array], shape)[0]
     w, b = weights
     width, _, channels = w.shape
     padded = tf.pad(
@@ -76,17 +83,18 @@ class _Torso(torsos.Torso):
   """Looks up rows of its first matrix, in place of products with one-hots."""
 
   def read(self, inputs: encoders.Inputs) -> tf.Tensor:
-    first, terms = self._layers[0], []
-    parts = tf.split(first.w, [encoder.size for encoder, _ in inputs])
-    for (encoder, arrays), w in zip(inputs, parts, strict=True):
-      if not encoder.is_one_hot:
-        terms.append(tf.matmul(tf.add_n([*map(encoder, arrays)]), w))
-        continue
-      table = tf.reshape(w, [-1, encoder.item.depth, w.shape[1]])
-      for codes in map(encoder.codes, arrays):
-        shape = [codes.shape[0], w.shape[1]]
-        terms += custom_op.call(embedding, [table, codes], shape)
-    return self._finish(tf.nn.bias_add(tf.add_n(terms), first.b))
+    parts, features, codes, start = [], [], [], 0
+    for encoder, arrays in inputs:
+      rows = slice(start, start := start + encoder.size)
+      if encoder.is_one_hot:
+        codes += map(encoder.codes, arrays)
+        parts += [rows] * len(arrays)
+      else:
+        parts.insert(len(features), rows)
+        features.append(tf.add_n([*map(encoder, arrays)]))
+    weights = [x for layer in self._layers for x in (layer.w, layer.b)]
+    shape = [[*features, *codes][0].shape[0], self._layers[-1].output_size]
+    return custom_op.call(mlp.Mlp(parts), [*weights, *features, *codes], shape)[0]
 
 
 class _Options(options.Options):
@@ -97,7 +105,7 @@ class _Options(options.Options):
     w = tf.transpose(tf.reshape(self.hidden_w, [-1, k, units]), [1, 0, 2])
     arguments = [x, w, tf.reshape(self.hidden_b, [k, units]), self.w, self.b]
     shape = [k, num_actions, x.shape[0]]
-    return custom_op.call(option_heads, arguments, shape, saved=1)[0]
+    return custom_op.call(option_heads, arguments, shape)[0]
 
 
 class _PixelTorso(pixels.Torso):
@@ -111,8 +119,8 @@ class _PixelTorso(pixels.Torso):
     weights = [x for layer in self._layers for x in (layer.w, layer.b)]
     weights += [tf.reshape(last.w, [*grid, -1, last.output_size]), last.b]
     kernel = convolutions.Stack((*strides, 0), pixels.SCALE, pixels.SHIFT)
-    shape, saved = [images.shape[0], last.output_size], len(kernel.strides)
-    return custom_op.call(kernel, [*weights, images], shape, saved)[0]
+    shape = [images.shape[0], last.output_size]
+    return custom_op.call(kernel, [*weights, images], shape)[0]
 
 
 _SUBCLASSES = {

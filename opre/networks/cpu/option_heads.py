@@ -71,9 +71,8 @@ def _forward(
     for start in range(0, len(x), matmul.ROWS):
       rows = slice(start, start + matmul.ROWS)
       units = hidden[k][rows]
-      matmul.affine(x[rows], first, hidden_b[k], units)
-      kernels.relu(units)
-      matmul.affine(units, second, b[k], spare[: len(units)])
+      matmul.affine(x[rows], first, hidden_b[k], units, matmul.RELU)
+      matmul.affine(units, second, b[k], spare[: len(units)], matmul.LINEAR)
       for a in range(b.shape[1]):
         for n in range(len(units)):
           logits[k, a, start + n] = spare[n, a]
@@ -99,10 +98,8 @@ def _backward(
       rows = slice(start, start + matmul.ROWS)
       units, d_out = hidden[k][rows], d_logits[k][:, rows].copy()
       matmul.add(d_out, matmul.pack(units), d_w_transposed[k])
-      d_units = np.zeros_like(units)
-      matmul.add(d_out.T, second, d_units)
-      for n in range(units.shape[0]):
-        for u in range(units.shape[1]):
-          d_units[n, u] *= np.float32(units[n, u] > 0)
+      d_units = np.empty_like(units)
+      matmul.times(d_out.T, second, d_units)
+      kernels.relu_gradient(units, d_units)
       matmul.add_gradients(x[rows], d_units, d_hidden_w[k], d_hidden_b[k])
       matmul.add(d_units, first, d_x[rows])

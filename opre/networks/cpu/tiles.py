@@ -1,8 +1,17 @@
 """The inner loop of a matrix product, as LLVM vector code for this processor.
 
 numba vectorises only loops, and would not keep a tile's sums in registers.
+
+`wide(x, w, start, out, row, column, floor)` sets the tile of `out` at that row
+and column to `max(start + x @ w, floor)`. `narrow` does so for half as many
+columns, and leaves out those past the end of `out`.
+
+All are float32. x [N, K] has any strides, and w [K, COLUMNS] is C-contiguous.
+The rows of `out` are contiguous, as are those of `start`, which may be `out`
+itself or have one row for all. Nothing is checked.
 """
 
+import functools
 from typing import Any
 
 from llvmlite import binding
@@ -11,61 +20,85 @@ from numba import extending
 from numba import types
 from numba.core import cgutils
 
-# A tile's sums take twelve vector registers.
-ROWS = 6
-COLUMNS = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+# A wide tile's sums take 16 of AVX-512's 32 registers, or 12 of AVX2's 16.
+ROWS, COLUMNS = (
+  (8, 32) if binding.get_host_cpu_features().get("avx512f") else (6, 16)
+)
+NARROW = COLUMNS // 2
 
-_VECTOR = ir.VectorType(ir.FloatType(), COLUMNS)
 _FUSED = ["contract"]
+_INT32 = ir.IntType(32)
 
 
-def _accumulate(_: Any, x: Any, w: Any, out: Any, row: Any, column: Any) -> Any:
-  """Adds `x[row:][:ROWS] @ w` to the tile of `out` at that row and column.
+def _intrinsic(width: int) -> Any:
+  def tile(
+    _: Any, x: Any, w: Any, start: Any, out: Any, row: Any, at: Any, floor: Any
+  ) -> Any:
+    kinds = x, w, start, out, types.intp, types.intp, types.float32
+    return types.void(*kinds), functools.partial(_generate, width)
 
-  All are float32. x [N, K] has any strides, w [K, COLUMNS] is C-contiguous, and
-  each row of `out` is contiguous. Nothing is checked.
-  """
-  return types.void(x, w, out, types.intp, types.intp), _generate
+  tile.__name__ = f"tile_{width}"
+  return extending.intrinsic(tile)
 
 
-accumulate: Any = extending.intrinsic(_accumulate)  # Called without the `_`.
+wide, narrow = _intrinsic(COLUMNS), _intrinsic(NARROW)
 
 
-def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-  x, w, out = (
+def _generate(
+  width: int, context: Any, code: Any, signature: Any, arguments: Any
+) -> None:
+  x, w, start, out = (
     context.make_array(kind)(context, code, value)
-    for kind, value in zip(signature.args[:3], arguments, strict=False)
+    for kind, value in zip(signature.args[:4], arguments, strict=False)
   )
-  row, column = arguments[3:]
-  number = row.type
+  row, column, floor = arguments[4:]
+  number, vector = row.type, ir.VectorType(ir.FloatType(), width)
 
-  def address(array: Any, i: Any, j: Any, kind: Any) -> Any:
+  def address(array: Any, i: Any, j: Any, kind: Any = vector) -> Any:
     down, across = cgutils.unpack_tuple(code, array.strides)
     offset = code.add(code.mul(i, down), code.mul(j, across))
     return cgutils.pointer_add(code, array.data, offset, kind.as_pointer())
 
   def spread(value: Any) -> Any:
-    lane = ir.IntType(32)
-    vector = code.insert_element(_VECTOR(ir.Undefined), value, lane(0))
-    return code.shuffle_vector(
-      vector, vector, ir.VectorType(lane, COLUMNS)(None)
-    )
+    empty = ir.VectorType(value.type, width)(ir.Undefined)
+    one = code.insert_element(empty, value, _INT32(0))
+    return code.shuffle_vector(one, one, ir.VectorType(_INT32, width)(None))
 
-  num_rows, depth = cgutils.unpack_tuple(code, x.shape)
-  last = code.sub(num_rows, number(1))
-  rows = [code.add(row, number(i)) for i in range(ROWS)]
-  # Past the end, the last row is computed again and stored again.
-  rows = [code.select(code.icmp_signed("<", i, last), i, last) for i in rows]
-  places = [address(out, i, column, _VECTOR) for i in rows]
-  sums = [
-    cgutils.alloca_once_value(code, code.load(place, align=4))
-    for place in places
-  ]
-  with cgutils.for_range(code, depth) as loop:
-    weights = code.load(address(w, loop.index, number(0), _VECTOR), align=4)
+  def rows_of(array: Any) -> list[Any]:
+    """Past the end, the last row is computed again and stored again."""
+    last = code.sub(code.extract_value(array.shape, 0), number(1))
+    rows = [code.add(row, number(i)) for i in range(ROWS)]
+    return [code.select(code.icmp_signed("<", i, last), i, last) for i in rows]
+
+  def masked(name: str, result: Any, *given: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in given])
+    name = f"llvm.masked.{name}.v{width}f32.p0"
+    function = cgutils.get_or_insert_function(code.module, kind, name)
+    return code.call(function, given)
+
+  left = code.trunc(code.sub(code.extract_value(out.shape, 1), column), _INT32)
+  lanes = ir.VectorType(_INT32, width)(list(range(width)))
+  inside = code.icmp_signed("<", lanes, spread(left))
+  is_wide, rows, sums = width == COLUMNS, rows_of(out), []
+  for i in rows_of(start):
+    place = address(start, i, column)
+    if is_wide:
+      value = code.load(place, align=4)
+    else:
+      value = masked("load", vector, place, _INT32(4), inside, vector(None))
+    sums.append(cgutils.alloca_once_value(code, value))
+  half = number(0) if is_wide else code.urem(column, number(COLUMNS))
+  with cgutils.for_range(code, code.extract_value(x.shape, 1)) as loop:
+    weights = code.load(address(w, loop.index, half), align=4)
     for i, total in zip(rows, sums, strict=True):
       factor = code.load(address(x, i, loop.index, ir.FloatType()))
       product = code.fmul(spread(factor), weights, flags=_FUSED)
       code.store(code.fadd(code.load(total), product, flags=_FUSED), total)
-  for place, total in zip(places, sums, strict=True):
-    code.store(code.load(total), place, align=4)
+  floor = spread(floor)
+  for i, total in zip(rows, sums, strict=True):
+    value, place = code.load(total), address(out, i, column)
+    value = code.select(code.fcmp_ordered("<", value, floor), floor, value)
+    if is_wide:
+      code.store(value, place, align=4)
+    else:
+      masked("store", ir.VoidType(), value, place, _INT32(4), inside)

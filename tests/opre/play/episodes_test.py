@@ -24,8 +24,8 @@ def _lineup(episode):
 class _Counter:
   """Takes action t on step t, which it counts in its state."""
 
-  def __init__(self, takes_any_rows):
-    self.takes_any_rows = takes_any_rows
+  def __init__(self, advances):
+    self.advances = advances
     self.sizes = set()
 
   def initial_state(self, num_seats):
@@ -35,6 +35,10 @@ class _Counter:
     self.sizes.add(len(first))
     t = np.where(first, 0, state[0] + 1)
     return t % tracing.NUM_ACTIONS, (t,)
+
+  def advance(self, observation, first, rows, state, rng):
+    actions, (state[0][rows],) = self.step({}, first, (state[0][rows],), rng)
+    return actions
 
 
 class EpisodesTest(parameterized.TestCase):
@@ -82,14 +86,14 @@ class EpisodesTest(parameterized.TestCase):
     self.assertCountEqual(zip(*found[:2], strict=True), returns)
 
   @parameterized.parameters(False, True)
-  def test_state_stays_with_its_seat(self, takes_any_rows):
-    game, counter = tracing.Game(3), _Counter(takes_any_rows)
+  def test_state_stays_with_its_seat(self, advances):
+    game, counter = tracing.Game(3), _Counter(advances)
     episodes.play(game, [policy.Player("", counter)], np.zeros((50, 3), int), 0)
     for episode in game.ledger.values():
       self.assertEqual(
         episode.actions, [list(range(n)) for n in episode.lengths]
       )
-    self.assertEqual(len(counter.sizes) > 1, takes_any_rows)
+    self.assertEqual(len(counter.sizes) > 1, advances)
 
   def test_a_seed_fixes_the_games_and_the_players(self):
     def played(seed):
