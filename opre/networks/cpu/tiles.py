@@ -64,10 +64,8 @@ def _generate(
     one = code.insert_element(empty, value, _INT32(0))
     return code.shuffle_vector(one, one, ir.VectorType(_INT32, width)(None))
 
-  def rows_of(array: Any) -> list[Any]:
-    """Past the end, the last row is computed again and stored again."""
+  def clamped(rows: list[Any], array: Any) -> list[Any]:
     last = code.sub(code.extract_value(array.shape, 0), number(1))
-    rows = [code.add(row, number(i)) for i in range(ROWS)]
     return [code.select(code.icmp_signed("<", i, last), i, last) for i in rows]
 
   def masked(name: str, result: Any, *given: Any) -> Any:
@@ -79,8 +77,10 @@ def _generate(
   left = code.trunc(code.sub(code.extract_value(out.shape, 1), column), _INT32)
   lanes = ir.VectorType(_INT32, width)(list(range(width)))
   inside = code.icmp_signed("<", lanes, spread(left))
-  is_wide, rows, sums = width == COLUMNS, rows_of(out), []
-  for i in rows_of(start):
+  # Past the end, the last row is computed again and stored again.
+  rows = clamped([code.add(row, number(i)) for i in range(ROWS)], x)
+  is_wide, sums = width == COLUMNS, []
+  for i in clamped(rows, start):
     place = address(start, i, column)
     if is_wide:
       value = code.load(place, align=4)
