@@ -1,7 +1,7 @@
 """Any `game.Game` as a `dm_env.Environment`, alone or in a batch."""
 
 import secrets
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import dm_env
 from dm_env import specs
@@ -11,17 +11,65 @@ from opre.core import game as game_lib
 from opre.core import policy
 
 
+@runtime_checkable
+class Stepper(Protocol):
+  """Steps games as a dm_env does. A batch that has these methods uses its own.
+
+  They trust their arguments. `over`, bool [G], marks the games that restart,
+  and is changed to mark those that have ended.
+  """
+
+  def step_batch(
+    self, actions: np.ndarray, over: np.ndarray
+  ) -> dm_env.TimeStep:
+    """Returns what `BatchedEnvironment.step` does, for actions [G, P]."""
+
+  def step_single(
+    self, actions: np.ndarray, over: np.ndarray
+  ) -> dm_env.TimeStep:
+    """Returns what `Environment.step` does, for actions [P]. G is 1."""
+
+
+class _MergingStepper:
+  """A `Stepper` for any batch, whose players may leave one by one."""
+
+  def __init__(self, games: game_lib.GameBatch):
+    from opre.environments import merging  # numba is slow to import.
+
+    self._games, self._merge = games, merging.merge
+
+  def step_batch(
+    self, actions: np.ndarray, over: np.ndarray
+  ) -> dm_env.TimeStep:
+    frame = self._games.advance(actions, over)
+    step_type = np.empty(len(actions), np.int8)
+    discount = np.empty(len(actions), np.float32)
+    self._merge(frame.step_type, frame.discount, over, step_type, discount)
+    return dm_env.TimeStep(step_type, frame.reward, discount, frame.observation)
+
+  def step_single(
+    self, actions: np.ndarray, over: np.ndarray
+  ) -> dm_env.TimeStep:
+    batch = self.step_batch(actions[None], over)
+    observation = {name: value[0] for name, value in batch.observation.items()}
+    step_type = dm_env.StepType(batch.step_type[0])
+    if step_type.first():
+      return dm_env.restart(observation)
+    return dm_env.TimeStep(
+      step_type, batch.reward[0], batch.discount[0], observation
+    )
+
+
 class _Base(dm_env.Environment):
   """What both forms share. They differ in the axes before the players'."""
 
   def __init__(
     self, game: game_lib.Game, num_games: int, seed: int | None, batched: bool
   ):
-    from opre.environments import merging  # numba is slow to import.
-
-    self._merge = merging.merge
     seed = secrets.randbits(63) if seed is None else seed
-    self._games = game.batch(num_games, seed)
+    self._games = games = game.batch(num_games, seed)
+    stepper = games if isinstance(games, Stepper) else _MergingStepper(games)
+    self._step = stepper.step_batch if batched else stepper.step_single
     self._spec = self._games.spec
     self._axes = (num_games,) if batched else ()
     self._seats = (*self._axes, self._spec.num_players)
@@ -37,17 +85,11 @@ class _Base(dm_env.Environment):
     return self.step(np.zeros(self._seats, np.int32))
 
   def step(self, action: Any) -> dm_env.TimeStep:
-    """Returns a step with a leading game axis. Games that were over restart."""
+    """Plays one step. A game that was over restarts instead."""
     actions = policy.checked_actions(
       action, self._seats, self._spec.num_actions, self._spec.name
-    ).reshape(len(self._over), -1)
-    frame = self._games.advance(actions, self._over)
-    step_type = np.empty(len(actions), np.int8)
-    discount = np.empty(len(actions), np.float32)
-    self._merge(
-      frame.step_type, frame.discount, self._over, step_type, discount
     )
-    return dm_env.TimeStep(step_type, frame.reward, discount, frame.observation)
+    return self._step(actions, self._over)
 
   def observation_spec(self) -> dict[str, specs.Array]:
     return {
@@ -78,16 +120,6 @@ class Environment(_Base):
 
   def __init__(self, game: game_lib.Game, seed: int | None = None):
     super().__init__(game, 1, seed, batched=False)
-
-  def step(self, action: Any) -> dm_env.TimeStep:
-    batch = super().step(action)
-    observation = {name: value[0] for name, value in batch.observation.items()}
-    step_type = dm_env.StepType(batch.step_type[0])
-    if step_type.first():
-      return dm_env.restart(observation)
-    return dm_env.TimeStep(
-      step_type, batch.reward[0], batch.discount[0], observation
-    )
 
 
 class BatchedEnvironment(_Base):

@@ -2,15 +2,21 @@
 
 Nothing here checks its input: `grid_games` does. A cell is an index into the
 flattened map, which is padded with walls as far as a player can see or tag.
+
+A branch that the processor cannot predict costs as much as a player's move, so
+what most steps do is looked up in tables. Indices are unsigned where they can
+be, which spares numba's test for a negative one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from numba.cpython.unsafe import numbers
 import numpy as np
 
 from opre.core import game
 from opre.core import jit
 from opre.environments.grid import rules
+from opre.environments.grid import windows
 
 # What a cell of `State.grid` holds. Player p is PLAYER + p; whatever lay under
 # a player has been collected.
@@ -25,13 +31,37 @@ _CONFRONTATIONS = rules.STATISTICS.index("confrontations")
 _VICTORIES = rules.STATISTICS.index("victories")
 _TAGS = rules.STATISTICS.index("tags")
 _SCOUTED = rules.STATISTICS.index("scouted")
-_FORWARD = rules.Action.FORWARD.value
-_STEP_RIGHT = rules.Action.STEP_RIGHT.value
-_TURN_LEFT = rules.Action.TURN_LEFT.value
-_TURN_RIGHT = rules.Action.TURN_RIGHT.value
 _TAG = rules.Action.TAG.value
-# Quarter turns to the right from a player's facing, for each of the four moves.
-_MOVE_TURNS = (0, 2, 3, 1)
+_AHEAD = 8  # The games by which `_prefetch` leads.
+_ACTIONS = len(rules.Action)
+# Each action's quarter turns to the right, in two bits.
+_TURNS = 3 << 2 * rules.Action.TURN_LEFT | 1 << 2 * rules.Action.TURN_RIGHT
+
+# A game and a player. Records are reached through one pointer, where an array
+# for each field would leave the processor short of registers.
+GAME_RECORD = np.dtype(
+  [
+    ("rng", np.uint64),
+    ("order", np.int64),  # Who acts when in this step; see `_shuffled`.
+    ("steps", np.int32),
+    ("tags", np.uint16),  # A bit for each turn in which a player tagged.
+    ("running", bool),
+  ],
+  align=True,
+)
+PLAYER_RECORD = np.dtype(
+  [
+    ("cell", np.uint32),
+    ("frozen", np.int32),  # Steps left.
+    ("cooldown", np.int32),  # Steps left.
+    ("facing", np.uint8),
+    ("fired", bool),  # Tagged in the last step.
+    ("engaged", bool),  # Took part in a hit in the last step.
+    ("lost", bool),  # Was paid less than the other in that hit.
+  ],
+  align=True,
+)
+Record = Any
 
 # The kernel allocates nothing, so it runs without numba's reference counting.
 # Inlining saves copying `Tables` and `State` into every call.
@@ -47,12 +77,14 @@ class Tables(NamedTuple):
   scatter_cells: np.ndarray  # Where the remaining sites may be.
   start_cells: np.ndarray
   open_cells: np.ndarray  # Every cell that is not a wall.
-  step_offsets: np.ndarray  # [4]
+  moves: np.ndarray  # [4 * A]: the offset of each action, or 0.
   view_offsets: np.ndarray  # [4, view cells]
+  view_corners: np.ndarray  # [4] if the view suits `windows`, else empty.
   tag_offsets: np.ndarray  # [4, tag cells]
   tag_distances: np.ndarray  # [tag cells], squared.
   initial_inventory: np.ndarray  # [3]
   payoff: np.ndarray  # [3, 3]
+  width: int
   l2_norm: bool
   hit_ends_episode: bool
   cut_off: bool
@@ -65,28 +97,28 @@ class Tables(NamedTuple):
 class State(NamedTuple):
   """G games."""
 
-  rng: np.ndarray  # uint64 [G]
-  running: np.ndarray  # bool [G]
-  steps: np.ndarray  # [G]
+  games: np.ndarray  # GAME_RECORD [G]
+  players: np.ndarray  # PLAYER_RECORD [G, P]
   grid: np.ndarray  # uint8 [G, cells]
   sites: np.ndarray  # [G, sites]
-  cell: np.ndarray  # [G, P]
-  facing: np.ndarray  # [G, P]
-  frozen: np.ndarray  # [G, P]: steps left.
-  cooldown: np.ndarray  # [G, P]: steps left.
-  fired: np.ndarray  # bool [G, P]: tagged in the last step.
-  engaged: np.ndarray  # bool [G, P]: took part in a hit in the last step.
-  lost: np.ndarray  # bool [G, P]: was paid less than the other in that hit.
   inventory: np.ndarray  # int32 [G, P, 3]
   statistics: np.ndarray  # float32 [G, P, statistics]
-  order: np.ndarray  # [P], scratch: who acts when.
+
+
+class Outputs(NamedTuple):
+  """The last step's part of `game.BatchedTimeStep` that is not in `State`."""
+
+  step_type: np.ndarray
+  reward: np.ndarray
+  discount: np.ndarray
+  views: np.ndarray
 
 
 @_jit
-def _uniform(s: State, g: int) -> float:
-  """Draws from [0, 1) with game g's own SplitMix64 generator."""
-  s.rng[g] += np.uint64(0x9E3779B97F4A7C15)
-  z = s.rng[g]
+def _uniform(this: Record) -> float:
+  """Draws from [0, 1) with this game's own SplitMix64 generator."""
+  this.rng += np.uint64(0x9E3779B97F4A7C15)
+  z = this.rng
   z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
   z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
   top_53_bits = np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11))
@@ -94,233 +126,299 @@ def _uniform(s: State, g: int) -> float:
 
 
 @_jit
-def _below(s: State, g: int, count: int) -> int:
-  return int(_uniform(s, g) * count)
+def _below(this: Record, count: int) -> int:
+  return int(_uniform(this) * count)
 
 
 @_jit
-def _free_cell(s: State, g: int, cells: np.ndarray) -> int:
+def _shuffled(this: Record, count: int) -> int:
+  """Draws who acts when: up to 16 players, each in four bits of one integer."""
+  order = 0
+  for p in range(1, count):
+    shift = 4 * _below(this, p + 1)  # An inside-out shuffle.
+    moved = order >> shift & 15
+    order = (order | moved << 4 * p) ^ (moved ^ p) << shift
+  return order
+
+
+@_jit
+def _free_cell(this: Record, grid: np.ndarray, cells: np.ndarray) -> int:
   """Draws one of `cells` that is empty. The rules ensure that there is one."""
   while True:
-    cell = cells[_below(s, g, len(cells))]
-    if s.grid[g, cell] == FLOOR:
+    cell = cells[_below(this, len(cells))]
+    if grid[cell] == FLOOR:
       return cell
 
 
 @_jit
-def _grow(t: Tables, s: State, g: int, site: int) -> None:
-  kind = t.site_kinds[site]
-  s.grid[g, s.sites[g, site]] = kind if kind else ROCK + _below(s, g, 3)
+def _grow(this: Record, grid: np.ndarray, cell: int, kind: int) -> None:
+  grid[cell] = kind if kind else ROCK + _below(this, 3)
 
 
 @_jit
-def _regrow(t: Tables, s: State, g: int) -> None:
+def _regrow(t: Tables, s: State, g: int, log_barren: float) -> None:
   """Gives each site its chance, by drawing the gaps between the lucky ones."""
-  site = -1.0
+  this, site = s.games[g], -1.0
   while True:
-    gap = np.log(1 - _uniform(s, g)) / np.log1p(-t.regrow_probability)
-    site += 1 + np.floor(gap)
+    site += 1 + np.floor(np.log(1 - _uniform(this)) / log_barren)
     if site >= len(t.site_kinds):
       return
-    if s.grid[g, s.sites[g, int(site)]] == FLOOR:
-      _grow(t, s, g, int(site))
+    cell = s.sites[g, int(site)]
+    if s.grid[g, cell] == FLOOR:
+      _grow(this, s.grid[g], cell, t.site_kinds[int(site)])
 
 
 @_jit
 def _place(s: State, g: int, p: int, cells: np.ndarray) -> None:
-  s.cell[g, p] = _free_cell(s, g, cells)
-  s.facing[g, p] = _below(s, g, 4)
-  s.grid[g, s.cell[g, p]] = PLAYER + p
-
-
-@_jit
-def _reset_inventory(t: Tables, s: State, g: int, p: int) -> None:
-  for kind in range(3):
-    s.inventory[g, p, kind] = t.initial_inventory[kind]
+  player = s.players[g, p]
+  player.cell = _free_cell(s.games[g], s.grid[g], cells)
+  player.facing = _below(s.games[g], 4)
+  s.grid[g, player.cell] = PLAYER + p
 
 
 @_jit
 def _restart(t: Tables, s: State, g: int) -> None:
-  s.running[g] = True
-  s.steps[g] = 0
-  for cell in range(len(t.grid)):
-    s.grid[g, cell] = t.grid[cell]
+  this, grid = s.games[g], s.grid[g]
+  this.running = True
+  this.steps = 0
+  for cell in range(len(grid)):
+    grid[cell] = t.grid[cell]
   for site in range(len(t.site_kinds)):
     if site < len(t.fixed_sites):
       s.sites[g, site] = t.fixed_sites[site]
     else:
-      s.sites[g, site] = _free_cell(s, g, t.scatter_cells)
-    _grow(t, s, g, site)
-  for p in range(len(s.order)):
+      s.sites[g, site] = _free_cell(this, grid, t.scatter_cells)
+    _grow(this, grid, s.sites[g, site], t.site_kinds[site])
+  for p in range(s.players.shape[1]):
     _place(s, g, p, t.start_cells)
-    _reset_inventory(t, s, g, p)
-    s.frozen[g, p] = s.cooldown[g, p] = 0
-    s.fired[g, p] = s.engaged[g, p] = s.lost[g, p] = False
+    player = s.players[g, p]
+    player.frozen = player.cooldown = 0
+    player.fired = player.engaged = player.lost = False
+    for kind in range(3):
+      s.inventory[g, p, kind] = t.initial_inventory[kind]
     for statistic in range(s.statistics.shape[2]):
       s.statistics[g, p, statistic] = 0
 
 
 @_jit
-def _act(t: Tables, s: State, g: int, p: int, action: int) -> None:
-  """Moves or turns player p, or marks that it tags."""
-  if _FORWARD <= action <= _STEP_RIGHT:
-    heading = (s.facing[g, p] + _MOVE_TURNS[action - _FORWARD]) & 3
-    target = s.cell[g, p] + t.step_offsets[heading]
-    found = s.grid[g, target]
-    if found == WALL or found >= PLAYER:
-      return
-    if found != FLOOR:
-      s.inventory[g, p, found - ROCK] += 1
-      s.statistics[g, p, found - ROCK] += 1
-      if s.statistics[g, p, found - ROCK] > s.statistics[g, p, _MOST]:
-        s.statistics[g, p, _MOST] += 1
-    s.grid[g, s.cell[g, p]] = FLOOR
-    s.grid[g, target] = PLAYER + p
-    s.cell[g, p] = target
-  elif action == _TURN_LEFT:
-    s.facing[g, p] = (s.facing[g, p] + 3) & 3
-  elif action == _TURN_RIGHT:
-    s.facing[g, p] = (s.facing[g, p] + 1) & 3
-  elif action == _TAG and not s.cooldown[g, p]:
-    s.fired[g, p] = True
-    s.statistics[g, p, _TAGS] += 1
+def _act(t: Tables, s: State, g: int, p: int, action: int) -> bool:
+  """Moves or turns player p, and returns whether it tags."""
+  player, grid = s.players[g, p], s.grid[g]
+  action *= player.frozen == 0  # Or it waits.
+  cell, facing = player.cell, player.facing
+  offset = t.moves[np.uint32(facing * _ACTIONS + action)]
+  found = grid[np.uint32(cell + offset)]  # Itself, if this is no move.
+  if np.uint8(found - ROCK) < 3:
+    kind = found - ROCK
+    s.inventory[g, p, kind] += 1
+    s.statistics[g, p, kind] += 1
+    if s.statistics[g, p, kind] > s.statistics[g, p, _MOST]:
+      s.statistics[g, p, _MOST] += 1
+    found = np.uint8(FLOOR)
+  target = np.uint32(cell + (offset & -np.int64(found == FLOOR)))
+  grid[cell] = FLOOR
+  grid[target] = PLAYER + p
+  fired = (action == _TAG) & (player.cooldown == 0)
+  player.cell = target
+  player.facing = (facing + (_TURNS >> 2 * action)) & 3
+  player.fired = fired
+  player.engaged = player.lost = False
+  return fired
 
 
 @_jit
 def _target(t: Tables, s: State, g: int, p: int) -> int:
   """Returns the nearest player that p's tag can hit, or -1."""
+  player, grid = s.players[g, p], s.grid[g]
+  offsets = t.tag_offsets[player.facing]
   target, nearest, ties = -1, 0, 0
-  for i in range(len(t.tag_distances)):
-    other = s.grid[g, s.cell[g, p] + t.tag_offsets[s.facing[g, p], i]] - PLAYER
-    if other < 0 or s.frozen[g, other] or s.engaged[g, other]:
+  for i in range(len(offsets)):
+    other = grid[np.uint32(player.cell + offsets[i])] - PLAYER
+    if other < 0 or s.players[g, other].frozen or s.players[g, other].engaged:
       continue
     if target < 0 or t.tag_distances[i] < nearest:
       target, nearest, ties = other, t.tag_distances[i], 1
     elif t.tag_distances[i] == nearest:
       ties += 1
-      if _below(s, g, ties) == 0:
+      if _below(s.games[g], ties) == 0:
         target = other
   return target
 
 
 @_jit
-def _norm(t: Tables, s: State, g: int, p: int) -> float:
+def _norm(counts: np.ndarray, l2: bool) -> float:
   total = 0.0
   for kind in range(3):
-    count = float(s.inventory[g, p, kind])
-    total += count * count if t.l2_norm else count
-  return max(np.sqrt(total) if t.l2_norm else total, 1.0)  # Empty pays 0.
+    count = float(counts[kind])
+    total += count * count if l2 else count
+  return max(np.sqrt(total) if l2 else total, 1.0)  # Empty pays 0.
 
 
 @_jit
-def _payoff(t: Tables, s: State, g: int, p: int, other: int) -> float:
-  """Returns what a hit with `other` pays p."""
+def _payoff(
+  matrix: np.ndarray, l2: bool, own: np.ndarray, other: np.ndarray
+) -> float:
+  """Returns what a hit between two inventories pays the first."""
   # M[a, b] and M[b, a] are summed as a pair, so that rounding cannot keep an
   # antisymmetric M from paying the two sides exact opposites.
   total = 0.0
   for a in range(3):
     for b in range(a + 1):
-      ab = float(s.inventory[g, p, a]) * s.inventory[g, other, b]
-      ba = float(s.inventory[g, p, b]) * s.inventory[g, other, a]
-      total += t.payoff[a, b] * ab + (t.payoff[b, a] * ba if a != b else 0.0)
-  return total / (_norm(t, s, g, p) * _norm(t, s, g, other))
+      ab = float(own[a]) * other[b]
+      ba = float(own[b]) * other[a]
+      total += matrix[a, b] * ab + (matrix[b, a] * ba if a != b else 0.0)
+  return total / (_norm(own, l2) * _norm(other, l2))
 
 
 @_jit
-def _resolve_tags(t: Tables, s: State, g: int, reward: np.ndarray) -> bool:
-  """Pays for this step's hits, and returns whether there was one."""
-  hit = False
-  for p in s.order:
-    other = _target(t, s, g, p) if s.fired[g, p] and not s.engaged[g, p] else -1
-    if other >= 0:
-      hit = True
-      for side, rival in ((p, other), (other, p)):
-        payoff = _payoff(t, s, g, side, rival)
-        reward[g, side] = payoff
-        s.engaged[g, side] = True
-        s.lost[g, side] = payoff < _payoff(t, s, g, rival, side)
-        s.statistics[g, side, _CONFRONTATIONS] += 1
-        s.statistics[g, side, _VICTORIES] += payoff > 0
-  return hit
+def _tag(t: Tables, s: State, g: int, p: int, reward: np.ndarray) -> bool:
+  """Pays for p's tag if it hits, and returns whether it did."""
+  s.statistics[g, p, _TAGS] += 1
+  other = -1 if s.players[g, p].engaged else _target(t, s, g, p)
+  if other < 0:
+    return False
+  ours, theirs = s.inventory[g, p], s.inventory[g, other]
+  won = _payoff(t.payoff, t.l2_norm, ours, theirs)
+  lost = _payoff(t.payoff, t.l2_norm, theirs, ours)
+  for side, payoff, rivals in ((p, won, lost), (other, lost, won)):
+    reward[g, side] = payoff
+    s.players[g, side].engaged = True
+    s.players[g, side].lost = payoff < rivals
+    s.statistics[g, side, _CONFRONTATIONS] += 1
+    s.statistics[g, side, _VICTORIES] += payoff > 0
+  return True
 
 
 @_jit
-def _step(
-  t: Tables, s: State, g: int, actions: np.ndarray, reward: np.ndarray
+def _take_turns(
+  t: Tables, s: State, g: int, count: int, actions: np.ndarray
+) -> None:
+  """Begins a step of game g, which has `count` players."""
+  order, tags = s.games[g].order, 0
+  for turn in range(count):
+    p = order >> 4 * turn & 15
+    tags |= _act(t, s, g, p, actions[g, p]) << turn
+  s.games[g].tags = tags
+
+
+@_jit
+def _settle(
+  t: Tables, s: State, g: int, count: int, reward: np.ndarray
 ) -> bool:
-  """Plays one step of game g, and returns whether a hit ended it."""
-  for p in range(len(s.order)):
-    slot = _below(s, g, p + 1) if p else 0  # An inside-out shuffle.
-    s.order[p] = s.order[slot]
-    s.order[slot] = p
-    s.fired[g, p] = s.engaged[g, p] = s.lost[g, p] = False
-  for p in s.order:
-    if not s.frozen[g, p]:
-      _act(t, s, g, p, actions[g, p])
-  hit = _resolve_tags(t, s, g, reward)
-  s.steps[g] += 1
+  """Ends that step, and returns whether a hit ended the game."""
+  order, tags, hit = s.games[g].order, np.int64(s.games[g].tags), False
+  while tags:
+    hit |= _tag(t, s, g, order >> 4 * numbers.trailing_zeros(tags) & 15, reward)
+    tags &= tags - 1
+  s.games[g].steps += 1
   if hit and t.hit_ends_episode:
     return True
-  for p in s.order:
-    waiting = max(s.cooldown[g, p] - 1, 0)
-    s.cooldown[g, p] = t.tag_cooldown if s.fired[g, p] else waiting
-    s.frozen[g, p] = max(s.frozen[g, p] - 1, 0)
-    if s.engaged[g, p]:
-      _reset_inventory(t, s, g, p)
-    if s.lost[g, p]:
-      s.frozen[g, p] = t.freeze_steps
-      s.grid[g, s.cell[g, p]] = FLOOR
+  for p in range(count):
+    player = s.players[g, p]
+    waiting = max(player.cooldown - 1, 0)  # It is 0 for one that fired.
+    player.cooldown = waiting + t.tag_cooldown * player.fired
+    player.frozen = max(player.frozen - 1, 0)
+  for turn in range(count if hit else 0):
+    p = order >> 4 * turn & 15
+    player = s.players[g, p]
+    for kind in range(3):
+      if player.engaged:
+        s.inventory[g, p, kind] = t.initial_inventory[kind]
+    if player.lost:
+      player.frozen = t.freeze_steps
+      s.grid[g, player.cell] = FLOOR
       _place(s, g, p, t.open_cells)
-  if t.regrow_probability:
-    _regrow(t, s, g)
   return False
 
 
 @_jit
 def observe(t: Tables, s: State, g: int, p: int, view: np.ndarray) -> bool:
   """Fills `view` for player p, and returns whether another player is in it."""
-  cell, facing = s.cell[g, p], s.facing[g, p]
-  seen = False
-  for i in range(len(view)):
-    code = s.grid[g, np.uint32(cell + t.view_offsets[facing, i])]
-    if code >= PLAYER:
-      other = code - PLAYER
-      if other == p:
-        code = FLOOR
-      else:
-        seen = True
-        turns = (s.facing[g, other] - facing) & 3
-        code = _FROZEN if s.frozen[g, other] else PLAYER + turns
-    view[i] = code
+  cell, facing, grid = s.players[g, p].cell, s.players[g, p].facing, s.grid[g]
+  offsets, codes = t.view_offsets[facing], view.flat
+  if len(t.view_corners):
+    corner = cell + t.view_corners[facing]
+    seen = windows.copy(grid, corner, t.width, facing, PLAYER + p, PLAYER, view)
+  else:
+    highest = np.uint8(FLOOR)
+    grid[cell] = FLOOR  # It does not see itself.
+    for i in range(len(offsets)):
+      code = codes[i] = grid[np.uint32(cell + offsets[i])]
+      highest = max(highest, code)
+    grid[cell] = PLAYER + p
+    seen = highest >= PLAYER
+  for i in range(len(offsets) if seen else 0):
+    if codes[i] >= PLAYER:
+      other = s.players[g, codes[i] - PLAYER]
+      turns = (other.facing - facing) & 3
+      codes[i] = _FROZEN if other.frozen else PLAYER + turns
   return seen
 
 
 @_jit
-def advance(
+def _prefetch(s: State, g: int, count: int) -> None:
+  """Asks for the cells where game g's players are: a batch outgrows a cache."""
+  if g < len(s.games):
+    for p in range(count):
+      windows.prefetch(s.grid[g], s.players[g, p].cell)
+
+
+@_jit
+def _advance(
   t: Tables,
   s: State,
+  out: Outputs,
+  count: int,
   actions: np.ndarray,
   restart: np.ndarray,
-  step_type: np.ndarray,
-  reward: np.ndarray,
-  discount: np.ndarray,
-  view: np.ndarray,
 ) -> None:
-  """`game.GameBatch.advance`. The last four arguments come in zeroed."""
+  """Makes four passes, each of which the processor can overlap across games.
+
+  In one loop, it would lose its work on later games at every tag.
+  """
   for g in range(len(restart)):
-    kind, ending = game.IDLE, False
+    if s.games[g].running and not restart[g]:
+      s.games[g].order = _shuffled(s.games[g], count)
+  for g in range(len(restart)):
+    _prefetch(s, g + _AHEAD, count)
+    if s.games[g].running and not restart[g]:
+      _take_turns(t, s, g, count, actions)
+  log_barren = np.log1p(-t.regrow_probability)
+  out.reward.fill(0)
+  for g in range(len(restart)):
+    this, kind, ending = s.games[g], game.IDLE, True
     if restart[g]:
       _restart(t, s, g)
-      kind = game.FIRST
-    elif s.running[g]:
-      ending = _step(t, s, g, actions, reward)
-      timed_out = s.steps[g] >= t.max_steps
-      s.running[g] = not (ending or timed_out)
-      kind = game.MID if s.running[g] else game.LAST
+      kind, ending = game.FIRST, False
+    elif this.running:
+      ending = _settle(t, s, g, count, out.reward)
+      if t.regrow_probability and not ending:
+        _regrow(t, s, g, log_barren)
+      timed_out = this.steps >= t.max_steps
+      this.running = not (ending or timed_out)
+      kind = game.MID if this.running else game.LAST
       ending = ending or (timed_out and not t.cut_off)
-    for p in range(len(s.order)):
-      step_type[g, p] = kind
-      if kind != game.IDLE:
-        discount[g, p] = not ending
-        if observe(t, s, g, p, view[g, p]) and kind != game.FIRST:
-          s.statistics[g, p, _SCOUTED] += 1
+    restart[g] = not this.running
+    out.step_type[g, 0], out.discount[g, 0] = kind, not ending
+  for g in range(len(restart)):
+    _prefetch(s, g + _AHEAD, count)
+    kind, discount = out.step_type[g, 0], out.discount[g, 0]
+    for p in range(count):
+      out.step_type[g, p], out.discount[g, p] = kind, discount
+      if kind == game.IDLE:
+        out.views[g, p].fill(FLOOR)
+      elif observe(t, s, g, p, out.views[g, p]) and kind != game.FIRST:
+        s.statistics[g, p, _SCOUTED] += 1
+
+
+@_jit
+def advance(
+  t: Tables, s: State, out: Outputs, actions: np.ndarray, restart: np.ndarray
+) -> None:
+  """`game.GameBatch.advance`. `restart` is left marking the games now over."""
+  count = s.players.shape[1]
+  if count == 2:  # The compiler unrolls this copy's loops.
+    # As a literal, 2 would have numba compile every function a second time.
+    _advance(t, s, out, np.int64(2), actions, restart)
+  else:
+    _advance(t, s, out, count, actions, restart)

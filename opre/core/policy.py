@@ -132,7 +132,9 @@ def checked_actions(
     raise errors.UserError(
       f"{source}: actions must have shape {shape}, not {array.shape}."
     )
-  if np.count_nonzero(array.astype(np.uint64) >= num_actions):  # Or negative.
+  # A negative action becomes huge. `argmax` is quicker to call than `max`.
+  unsigned = array.astype(np.uint64)
+  if array.size and unsigned.item(unsigned.argmax()) >= num_actions:
     bad = array.min() if array.min() < 0 else array.max()
     raise errors.UserError(
       f"{source}: action {bad} is out of range; use 0 to {num_actions - 1}."

@@ -1,5 +1,7 @@
 """The dm_env classes."""
 
+import pickle
+
 from absl.testing import absltest
 from absl.testing import parameterized
 from dm_env import specs
@@ -58,6 +60,17 @@ class _EarlyLeaver:
     )
 
 
+class _Plain:
+  """A built-in game with nothing but what any `game.GameBatch` has."""
+
+  def __init__(self, game):
+    self._game, self.spec = game, game.spec
+
+  def batch(self, num_games, seed):
+    self.advance = self._game.batch(num_games, seed).advance
+    return self
+
+
 class DmEnvsTest(parameterized.TestCase):
   @parameterized.parameters(*environments.NAMES)
   def test_game_0_of_a_batch_is_the_single_game(self, name):
@@ -81,6 +94,26 @@ class DmEnvsTest(parameterized.TestCase):
       paid += many.reward[0].any()
     self.assertGreater(endings, 10)
     self.assertGreater(paid, 0)
+
+  @parameterized.product(name=environments.NAMES, num_games=(None, 3))
+  def test_kept_steps_of_the_fast_path_are_the_plain_path_s(
+    self, name, num_games
+  ):
+    rules = dict(map="r..?/.ps./....", scattered_sites=1, max_steps=15)
+    game = environments.make(name, **rules)
+    runs = []
+    for each in (game, _Plain(game)):
+      if num_games:
+        env = dm_envs.BatchedEnvironment(each, num_games, seed=1)
+      else:
+        env = dm_envs.Environment(each, seed=1)
+      shape = (100, *env.action_spec().shape)
+      actions = np.random.default_rng(0).integers(8, size=shape)
+      steps = [env.step(action) for action in actions[:50]]
+      env = pickle.loads(pickle.dumps(env))
+      runs.append(steps + [env.step(action) for action in actions[50:]])
+    self.assertEqual(repr(runs[0]), repr(runs[1]))
+    self.assertGreater(len(set(map(repr, runs[0]))), 50)
 
   def test_reset_restarts_every_game(self):
     env = environments.load_batched("rws", num_games=4, seed=0)

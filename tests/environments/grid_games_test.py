@@ -54,6 +54,17 @@ class GridGamesTest(parameterized.TestCase):
       for name, spec in games.spec.observation.items():
         spec.validate(frame.observation[name][0, 0])
 
+  def test_each_of_the_most_players_acts_once_in_a_step(self):
+    games = environments.make("arena", num_players=16).batch(1, seed=0)
+    grid_states.step(games, [0] * 16, restart=True)
+    facing = games.scene().facing
+    for t in range(1, 40):
+      grid_states.step(games, [6] * 16)
+      np.testing.assert_equal(games.scene().facing, (facing + t) % 4)
+    tags = games.spec.statistics.index("tags")
+    frame = grid_states.step(games, [7] * 16)
+    self.assertEqual(frame.statistics[0, :, tags].tolist(), [1] * 16)
+
   def test_a_seed_gives_the_same_episodes_in_another_process_and_batch(self):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output(

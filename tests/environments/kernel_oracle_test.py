@@ -112,6 +112,21 @@ class KernelOracleTest(parameterized.TestCase):
     counts = self._compare(environments.make(name), seed=0, num_steps=1100)
     self.assertGreater(counts["hits"], 0)
 
+  @parameterized.parameters((0, 0), (1, 3), (3, 2))
+  def test_any_view_of_four_by_four(self, ahead, left):
+    game = environments.make(
+      "arena",
+      map=["......."] * 6,
+      num_players=3,
+      scattered_sites=8,
+      freeze_steps=2,
+      view_ahead=ahead,
+      view_behind=3 - ahead,
+      view_left=left,
+      view_right=3 - left,
+    )
+    self.assertGreater(self._compare(game, seed=0, num_steps=100)["hits"], 0)
+
 
 if __name__ == "__main__":
   absltest.main()

@@ -15,8 +15,8 @@ def arrange(games, position, facing, inventory=None, cells=None):
     grid[:, margin:-margin, margin:-margin] = cells
   rows, columns = np.transpose(position) + margin
   grid[:, rows, columns] = kernel.PLAYER + np.arange(len(rows))
-  state.cell[:] = rows * grid.shape[2] + columns
-  state.facing[:] = facing
+  state.players["cell"] = rows * grid.shape[2] + columns
+  state.players["facing"] = facing
   if inventory is not None:
     state.inventory[:] = inventory
 
@@ -39,9 +39,10 @@ def step(games, actions, restart=False):
 def save(games):
   """Returns a function that undoes later steps, except for the random draws."""
   arrays = games._state._asdict()
-  saved = {name: arrays[name].copy() for name in arrays if name != "rng"}
+  saved = {name: array.copy() for name, array in arrays.items()}
 
   def restore():
+    saved["games"]["rng"] = arrays["games"]["rng"]
     for name, array in saved.items():
       arrays[name][...] = array
 
