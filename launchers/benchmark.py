@@ -17,7 +17,7 @@ FLAGS: command.Table = {
   ),
   "only": (
     [],
-    "The parts to run; all by default. "
+    f"The parts to run, or all. Default: {','.join(parts.USUAL)}. "
     + " ".join(f"{name}: {text}." for name, text in parts.PARTS.items()),
   ),
   "repeats": (3, "The samples of each figure."),
@@ -32,8 +32,9 @@ FLAGS: command.Table = {
   ),
   "install_peers": (
     False,
-    "First install, with pip, the peers that the parts need. Two need PyTorch,"
-    " which takes several GB each unless pip is set to find a CPU build.",
+    "First install, with pip, the peers that the parts need. Three need"
+    " PyTorch, which takes several GB each unless pip is set to find a CPU"
+    " build. PufferLib needs a C++ compiler.",
   ),
 }
 

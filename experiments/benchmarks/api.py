@@ -33,7 +33,8 @@ def benchmark(
 
   Args:
     only: The parts to run, of `games`, `training`, `limit`, `default`,
-      `members`, `memory`, `scaling` and `start`. All by default.
+      `learner`, `scaling`, `members`, `memory` and `start`, or `all`. By
+      default, all but the last three.
     output: A folder for `benchmark.md` and `benchmark.json`, which are saved as
       results arrive. Default: `runs/benchmark-<date>-<time>`.
     repeats: The samples of each figure.
@@ -46,7 +47,7 @@ def benchmark(
     RunError: Some jobs failed. The others' figures are in `output`.
   """
   only = only if isinstance(only, str) else list(filter(None, only))
-  parts = values.chosen("part", only or "all", parts_lib.PARTS)
+  parts = values.chosen("part", only or parts_lib.USUAL, parts_lib.PARTS)
   repeats = values.whole("repeats", repeats, 1, 100)
   if not 0.1 <= seconds <= 600:
     raise errors.UserError("--seconds must be a number from 0.1 to 600.")
@@ -65,7 +66,9 @@ def benchmark(
     if install_peers:
       install(parts, peers_dir)
     narration.say(f"Results go to {output} as they arrive.")
-    results = _run(parts_lib.Plan(launcher, repeats, seconds), parts, output)
+    plan = parts_lib.Plan(launcher, repeats, seconds)
+    with plan.held:
+      results = _run(plan, parts, output)
     narration.say(f"\n{report.markdown(results)}")
   failed = [k for k, v in results.problems.items() if v.startswith("failed")]
   if failed:

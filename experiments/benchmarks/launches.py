@@ -7,6 +7,7 @@ import json
 import math
 import os
 import pathlib
+import shutil
 import sys
 import tempfile
 from typing import Any
@@ -21,10 +22,18 @@ from opre.experiments.benchmarks import processes
 from opre.experiments.benchmarks.workloads import progress
 from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
+from opre.runs import records
 
 # All learners together write about ten lines of metrics a second.
 _LINE_SECONDS = 0.1
 _PROGRESS = "progress.jsonl"
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+# glibc keeps freed arrays for the next update, as it does for a run's nodes.
+_KEEP_MEMORY = {
+  "MALLOC_MMAP_THRESHOLD_": str(2**25),
+  "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
+ENDLESS = 10**12  # The `num_steps` of every run.
 
 
 class UnavailableError(errors.RunError):
@@ -32,9 +41,8 @@ class UnavailableError(errors.RunError):
 
 
 def run_of(changes: Mapping[str, Any]) -> config.Run:
-  """Returns the settings of `population --recipe=plain`, given these."""
-  asked = run_settings.asked(None, changes, {"recipe": "plain"})
-  return run_settings.load(asked)
+  """Returns the settings of `population`, given these."""
+  return run_settings.load(run_settings.asked(None, changes))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,18 +54,20 @@ class Population:
   meter: meter_lib.Meter
 
   def settle(self) -> None:
-    """Waits until every game has begun, and the first snapshots are scored.
+    """Waits until every game has begun, and the snapshots so far are scored.
 
     Games start staggered over the length of an episode, and until then a part
     of each batch is masked.
     """
     rows = environments.make(self.run.game, **self.run.rules).spec.max_steps
+    due = {each: max(each.snapshot_steps()) for each in self.folder.members()}
     self.meter.warm_up(math.ceil((rows or 0) / self.run.learner.unroll_length))
     if self.run.evaluation.episodes:
-      scores = [member.evaluation for member in self.folder.members()]
-      self.meter.wait(
-        lambda: all(p.exists() and p.stat().st_size for p in scores)
-      )
+      self.meter.wait(lambda: all(_scored(k) >= n for k, n in due.items()))
+
+
+def _scored(member: folder_lib.Member) -> int:
+  return (records.last(member.evaluation) or {"steps": -1})["steps"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,9 +84,16 @@ class Launcher:
 
   @contextlib.contextmanager
   def command(
-    self, arguments: Sequence[str], num_cores: int = 1, peer: str | None = None
+    self,
+    arguments: Sequence[str],
+    num_cores: int = 1,
+    peer: str | None = None,
+    extra: Mapping[str, str] = _NO_GPU,
   ) -> Iterator[tuple[processes.Tree, pathlib.Path]]:
-    """Runs `python -m ARGUMENTS` in our environment, or in a peer's."""
+    """Runs `python -m ARGUMENTS` in our environment, or in a peer's.
+
+    `extra` are further variables for it.
+    """
     if num_cores > len(self.cores):
       raise UnavailableError(f"it needs {num_cores} cores")
     with tempfile.TemporaryDirectory(prefix="opre-benchmark-") as name:
@@ -89,6 +106,8 @@ class Launcher:
         if not theirs.is_installed:
           raise UnavailableError(f"{peer} is not installed (--install_peers)")
         python, variables = theirs.python, theirs.variables(scratch)
+        variables |= _KEEP_MEMORY
+      variables |= extra
       cores = self.cores[:num_cores]
       command = [python, "-m", *arguments]
       with processes.Tree(command, cores, scratch, variables) as tree:
@@ -99,29 +118,53 @@ class Launcher:
     self, module: str, peer: str | None = None, cycle: int = 1, **arguments: Any
   ) -> Iterator[meter_lib.Meter]:
     """Runs a module of `workloads` on one core."""
-    module = f"opre.experiments.benchmarks.workloads.{module}"
-    command = [progress.__name__, module, _PROGRESS, json.dumps(arguments)]
+    command = _workload(module, **arguments)
     with self.command(command, peer=peer) as (tree, scratch):
       yield meter_lib.Meter(tree, [scratch / _PROGRESS], cycle)
 
   @contextlib.contextmanager
+  def learner(self, preset: str) -> Iterator[meter_lib.Meter]:
+    """Runs a learner alone. No other launch is shown a GPU."""
+    command = _workload("learner", preset=preset)
+    cores = min(2, len(self.cores))
+    with self.command(command, cores, extra=_KEEP_MEMORY) as (tree, scratch):
+      yield meter_lib.Meter(tree, [scratch / _PROGRESS])
+
+  @contextlib.contextmanager
   def population(
-    self, changes: Mapping[str, Any], num_cores: int
+    self,
+    changes: Mapping[str, Any],
+    num_cores: int,
+    logdir: pathlib.Path | None = None,
   ) -> Iterator[Population]:
-    """Runs `opre population` with the `local` launch, and stops it by TERM."""
+    """Runs `opre population` with the `local` launch, and stops it by TERM.
+
+    In a `logdir`, the run outlasts the launch, and resumes what is there.
+    """
     members = run_of(changes).population_size
     changes = {
       **changes,
-      "recipe": "plain",
       "launch": "local",
-      "num_steps": 10**12,
+      "num_steps": ENDLESS,
       "saving.metrics_seconds": _LINE_SECONDS * members,
     }
-    command = ["opre.launchers.cli", "population", "--logdir=run"]
+    name = logdir or "run"
+    command = ["opre.launchers.cli", "population", f"--logdir={name}"]
     command += [f"--set={k}={json.dumps(v)}" for k, v in changes.items()]
     run = run_of(changes)
     with self.command(command, num_cores) as (tree, scratch):
-      folder = folder_lib.Folder(scratch / "run")
+      folder = folder_lib.Folder(scratch / name)
       paths = [folder.member(n).metrics for n in range(members)]
       cycle = members * run.acting.batches * run.num_actors
       yield Population(run, folder, meter_lib.Meter(tree, paths, cycle))
+
+
+def copy_run(source: pathlib.Path, copy: pathlib.Path) -> None:
+  """Leaves out the metrics, so that a meter finds only those of the resume."""
+  metrics = folder_lib.Folder(source).member(0).metrics.name
+  shutil.copytree(source, copy, ignore=shutil.ignore_patterns(metrics))
+
+
+def _workload(module: str, **arguments: Any) -> list[str]:
+  module = f"opre.experiments.benchmarks.workloads.{module}"
+  return [progress.__name__, module, _PROGRESS, json.dumps(arguments)]

@@ -5,18 +5,19 @@ Trainers alternate between acting and learning, so a window opens and closes at
 the same point of that cycle. It holds every process's user and system time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 import json
 import pathlib
 import statistics
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
 from opre.experiments.benchmarks import processes
 
-Figures = dict[str, float]
+Figures = dict[str, Any]  # Numbers, but for the name of a `device`.
+Turns = Generator[Figures, None, None]
 
 _POLL_SECONDS = 0.01
 _PATIENCE_SECONDS = 600
@@ -78,21 +79,23 @@ class Meter:
     return int(sum(line[name] for line in self._last.values()))
 
   def warm_up(self, cycles: int) -> None:
-    """Waits so that the next `read` comes after at least this many cycles."""
-    self.wait(lambda: self.total("updates") // self._cycle >= cycles - 1)
+    """Waits so that the next `read` comes after this many more cycles."""
+    goal = self.total("updates") // self._cycle + cycles - 1
+    self.wait(lambda: self.total("updates") // self._cycle >= goal)
 
-  def read(self, not_before: float = 0.0) -> Reading:
-    """Waits for the first cycle that ends after that `time.monotonic()`."""
-    self.wait(lambda: time.monotonic() >= not_before)
+  def read(self, not_before: float = 0.0, steps: float = 0) -> Reading:
+    """Waits for a cycle's end, after that `time.monotonic()` and `steps`."""
+    self.wait(
+      lambda: time.monotonic() >= not_before and self.total("steps") >= steps
+    )
     cycles = self.total("updates") // self._cycle
     self.wait(lambda: self.total("updates") // self._cycle > cycles)
-    now, machine = time.monotonic(), psutil.cpu_times()
     return Reading(
-      now,
+      time.monotonic(),
       self.total("steps"),
       len(self.lines),
       self.tree.cpu_seconds(),
-      machine.user + machine.nice + machine.system + machine.steal,
+      _machine_cpu_seconds(),
     )
 
   def between(self, start: Reading, end: Reading) -> Figures:
@@ -112,6 +115,8 @@ class Meter:
       "memory_gb": self.tree.pss_bytes() / 1e9,
     }
     lines = self.lines[start.lines : end.lines]
+    if "device" in lines[0]:
+      figures["device"] = lines[0]["device"]
     if "policy_lag" in lines[0]:
       figures["policy_lag"] = max(line["policy_lag"] for line in lines)
       figures["acting_share"] = statistics.mean(
@@ -135,6 +140,23 @@ class Meter:
       start = end
     return found
 
+  def turns(
+    self, seconds: float = 0.0, steps: float = 0, *, first: Figures
+  ) -> Turns:
+    """Yields windows at least this long, and pauses the launch in between.
+
+    The first window also carries the figures of `first`.
+    """
+    start = self.read()
+    while True:
+      end = self.read(start.seconds + seconds, start.steps + steps)
+      with self.tree.paused():
+        yield first | self.between(start, end)
+      first = {}
+      start = end._replace(
+        seconds=time.monotonic(), machine_cpu_seconds=_machine_cpu_seconds()
+      )
+
   def _follow(self) -> None:
     for path, offset in self._offsets.items():
       if not path.exists() or path.stat().st_size == offset:
@@ -146,3 +168,8 @@ class Meter:
         self._offsets[path] += len(line) + 1
         self._last[path] = json.loads(line)
         self.lines.append(self._last[path])
+
+
+def _machine_cpu_seconds() -> float:
+  times = psutil.cpu_times()
+  return times.user + times.nice + times.system + times.steal

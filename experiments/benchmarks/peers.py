@@ -5,6 +5,7 @@ import pathlib
 import shutil
 import subprocess
 import sys
+import tempfile
 
 import opre
 from opre.core import errors
@@ -16,7 +17,28 @@ REQUIREMENTS = {
   "dmlab2d": ("dmlab2d==1.0.0", "numpy==1.26.4"),
   "sample_factory": ("sample-factory==2.1.1", "torch==2.13.0", *_GAME),
   "sb3_contrib": ("sb3-contrib==2.9.2", "torch==2.13.0", *_GAME),
+  "pufferlib": (
+    # What its build and its trainer import. It lists much else.
+    *(
+      "gym==0.23.0",
+      "gymnasium==0.29.1",
+      "psutil",
+      "pyro-ppl",
+      "rich-argparse",
+    ),
+    *("setuptools", "torch==2.13.0", "wheel", *_GAME),
+    "pufferlib==3.0.0",
+  ),
 }
+# PufferLib has no wheel, and its setup.py downloads libraries from GitHub for
+# its games. NO_OCEAN leaves those out, but leaves a name undefined too. Python
+# runs this first, to define it, and to have the build for a CPU.
+_PUFFERLIB_SITE = """
+import builtins, shutil
+builtins.c_extension_paths = []
+which = shutil.which
+shutil.which = lambda x, *a, **k: None if x == "nvcc" else which(x, *a, **k)
+"""
 
 
 class Peer:
@@ -47,21 +69,33 @@ class Peer:
       )
     shutil.rmtree(self._path, ignore_errors=True)
     files.write(self._receipt, "")
-    for command in (
-      [sys.executable, "-m", "venv", str(self._path)],
-      [self.python, "-m", "pip", "install", "-q", *REQUIREMENTS[self.name]],
-    ):
-      done = subprocess.run(
-        command,
-        env=os.environ | {"PYTHONPATH": ""},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-      )
-      if done.returncode:
-        last = " ".join(done.stdout.strip().splitlines()[-2:])
-        raise errors.RunError(f"Could not install {self.name}: {last}")
+    self._run([sys.executable, "-m", "venv", str(self._path)])
+    pip = [self.python, "-m", "pip", "install", "-q"]
+    if self.name == "pufferlib":
+      *needs, source = REQUIREMENTS[self.name]
+      self._run([*pip, *needs])
+      with tempfile.TemporaryDirectory() as site:
+        pathlib.Path(site, "sitecustomize.py").write_text(_PUFFERLIB_SITE)
+        self._run(
+          [*pip, "--no-deps", "--no-build-isolation", source],
+          PYTHONPATH=site,
+          NO_OCEAN="1",
+        )
+    else:
+      self._run([*pip, *REQUIREMENTS[self.name]])
     self._receipt.write_text(self._wanted)
+
+  def _run(self, command: list[str], **variables: str) -> None:
+    done = subprocess.run(
+      command,
+      env=os.environ | {"PYTHONPATH": ""} | variables,
+      stdout=subprocess.PIPE,
+      stderr=subprocess.STDOUT,
+      text=True,
+    )
+    if done.returncode:
+      last = " ".join(done.stdout.strip().splitlines()[-2:])
+      raise errors.RunError(f"Could not install {self.name}: {last}")
 
   def variables(self, scratch: pathlib.Path) -> dict[str, str]:
     """Returns the variables under which it imports `opre`, and stays offline.
@@ -79,9 +113,6 @@ class Peer:
       "NUMBA_CACHE_DIR": str(cache),
       "TMPDIR": str(cache),
       "OMP_NUM_THREADS": "1",
-      # glibc keeps freed arrays for the next update, as it does for our nodes.
-      "MALLOC_MMAP_THRESHOLD_": str(2**25),
-      "MALLOC_TRIM_THRESHOLD_": str(2**28),
       "WANDB_MODE": "disabled",
       "HF_HUB_OFFLINE": "1",
     }

@@ -1,7 +1,7 @@
 """A command on pinned cores, and what all its processes use."""
 
 import collections
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 import contextlib
 import ctypes
 import os
@@ -35,7 +35,7 @@ class Tree(contextlib.AbstractContextManager["Tree"]):
     directory: pathlib.Path,
     variables: Mapping[str, str],
   ):
-    """Starts `command` in `directory`, with no GPU and on `cores` alone."""
+    """Starts `command` in `directory`, on `cores` alone."""
     prctl = ctypes.CDLL(None).prctl
 
     def confine() -> None:
@@ -43,7 +43,7 @@ class Tree(contextlib.AbstractContextManager["Tree"]):
       prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # It never outlives us.
 
     # Buffered output would reach the log after the error that ends a workload.
-    ours = {"CUDA_VISIBLE_DEVICES": "", "PYTHONUNBUFFERED": "1"}
+    ours = {"PYTHONUNBUFFERED": "1"}
     self._log = directory / "output.log"
     self.started = time.monotonic()
     with self._log.open("wb") as log:
@@ -68,6 +68,25 @@ class Tree(contextlib.AbstractContextManager["Tree"]):
       with contextlib.suppress(ProcessLookupError):
         os.killpg(self._root.pid, signal.SIGKILL)
       self._root.wait()
+
+  @contextlib.contextmanager
+  def paused(self) -> Iterator[None]:
+    """Stops the command and the nodes of its run, so that another has a turn.
+
+    Its own children, such as the fork server, only wait. They are not stopped,
+    for then they could not end if we were killed.
+    """
+
+    def tell(number: signal.Signals) -> None:
+      self._by_pid(
+        lambda each: each.ppid() == self._root.pid or each.send_signal(number)
+      )
+
+    try:
+      tell(signal.SIGSTOP)
+      yield
+    finally:
+      tell(signal.SIGCONT)
 
   @property
   def exit_code(self) -> int | None:

@@ -29,6 +29,7 @@ class Results:
     settings: The `parts`, `repeats` and `seconds`.
     samples: The values of each figure of each job, in the order measured.
     problems: Why a job has no samples, or fewer than the others.
+    devices: What a job ran on, if it was free to use a GPU.
   """
 
   machine: Mapping[str, Any]
@@ -37,11 +38,15 @@ class Results:
     default_factory=dict
   )
   problems: dict[str, str] = dataclasses.field(default_factory=dict)
+  devices: dict[str, str] = dataclasses.field(default_factory=dict)
 
-  def add(self, job: str, samples: Iterable[Mapping[str, float]]) -> None:
+  def add(self, job: str, samples: Iterable[Mapping[str, Any]]) -> None:
     for sample in samples:
       for name, value in sample.items():
-        self.samples.setdefault(job, {}).setdefault(name, []).append(value)
+        if name == "device":
+          self.devices[job] = value
+        else:
+          self.samples.setdefault(job, {}).setdefault(name, []).append(value)
 
   def get(self, job: str, figure: str) -> Summary | None:
     values = self.samples.get(job, {}).get(figure)
@@ -62,6 +67,7 @@ class Results:
       "machine": self.machine,
       "settings": self.settings,
       "problems": self.problems,
+      "devices": self.devices,
       "jobs": {
         job: {
           name: Summary.of(values)._asdict() | {"samples": values}

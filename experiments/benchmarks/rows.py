@@ -6,16 +6,18 @@ import operator
 from typing import NamedTuple
 
 from opre import environments
+from opre.experiments.benchmarks import parts as parts_lib
 from opre.experiments.benchmarks import results as results_lib
 
 _RATE = "steps_per_cpu_second"
 _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 _FLAT = ("at most", 1.1)
+_GAMES = {"rws batched": ("at least", 200), "rws single": ("at least", 2)}
 _TRAINERS = {
-  "sample_factory": "Sample Factory",
-  "sample_factory patched": "Sample Factory, LSTM patched",
-  "sb3_contrib": "RecurrentPPO",
-  "sb3_contrib patched": "RecurrentPPO, LSTM patched",
+  "sample_factory": ("Sample Factory", None),
+  "sample_factory patched": ("Sample Factory, LSTM patched", ("at least", 2.2)),
+  "sb3_contrib patched": ("RecurrentPPO, LSTM patched", None),
+  "pufferlib": ("PufferLib, which never resets its LSTM", None),
 }
 
 
@@ -94,16 +96,16 @@ class _Parts:
           f"{form} `{name}` against `dmlab2d`, steps per CPU-second",
           self._cell(f"{name} {form}"),
           self._cell("dmlab2d"),
-          ("at least", 100) if (form, name) == ("batched", "rws") else None,
+          _GAMES.get(f"{name} {form}"),
         )
 
   def training(self) -> Iterator[Row]:
-    for job, name in _TRAINERS.items():
+    for job, (name, target) in _TRAINERS.items():
       yield Row(
         f"`baseline` against {name}, steps per CPU-second",
         self._cell("baseline"),
         self._cell(job),
-        ("at least", 2) if job.startswith("sample_factory") else None,
+        target,
       )
 
   def limit(self) -> Iterator[Row]:
@@ -121,7 +123,7 @@ class _Parts:
       "OPRE, `paper` preset, against the limit, steps per CPU-second",
       self._cell("paper"),
       limit,
-      ("at least", 0.5),
+      ("at least", 0.6),
     )
     yield Row("the core's best float32 matrix product, GFLOPS", rate)
     yield Row("the paper's network, acting and learning, MFLOP a step", work)
@@ -132,7 +134,7 @@ class _Parts:
       "two cores against one, steps per second",
       self._cell("two cores", "steps_per_second"),
       self._cell("one core", "steps_per_second"),
-      ("at least", 1.7),
+      ("at least", 1.9),
     )
     yield Row(
       "highest policy lag on two cores against its bound, updates",
@@ -141,9 +143,19 @@ class _Parts:
       ("at most", 1),
     )
 
+  def learner(self) -> Iterator[Row]:
+    for preset in parts_lib.NETWORKS:
+      job = f"{preset} learner"
+      device = self._results.devices.get(job)
+      where = f", on the {device}" if device else ""
+      yield Row(
+        f"the `{preset}` learner alone{where}, steps per second",
+        self._cell(job, "steps_per_second"),
+      )
+
   def members(self) -> Iterator[Row]:
     yield Row(
-      "6 members against 1, steps per CPU-second",
+      "6 members against 1, plain recipe, steps per CPU-second",
       self._cell("6 members"),
       self._cell("1 member"),
       ("at least", 0.8),
@@ -151,7 +163,7 @@ class _Parts:
 
   def memory(self) -> Iterator[Row]:
     yield Row(
-      "14 members, highest summed PSS, GB",
+      "14 members, plain recipe, highest summed PSS, GB",
       self._highest("14 members", "memory_gb"),
       target=("at most", 12),
     )

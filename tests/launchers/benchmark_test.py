@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import itertools
 import json
+import os
 import pathlib
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from absl.testing import parameterized
 
 from opre import environments
 from opre.core import errors
+from opre.core import presets
 from opre.experiments.benchmarks import api
 from opre.experiments.benchmarks import launches
 from opre.experiments.benchmarks import parts
@@ -21,6 +24,7 @@ from opre.experiments.benchmarks import processes
 from opre.experiments.training import graph
 from opre.launchers import benchmark
 from opre.launchers import command
+from opre.runs import folder as folder_lib
 
 _SAMPLE = [{"steps_per_cpu_second": 7.0}]
 
@@ -88,6 +92,43 @@ class BenchmarkTest(parameterized.TestCase):
     names = [name for name, _ in plan.training()]
     self.assertLen(set(names[:5]), 5)
     self.assertEqual(names, names[:5] + names[:5][::-1] + names[:5])
+
+  @parameterized.parameters((None, 0, 4), (3, 130, 2))
+  def test_each_rival_starts_once_and_always_ends(self, stop, code, samples):
+    events, turn = [], itertools.count(1)
+
+    def launch(_, cores):
+      events.append(f"start {cores}")
+      try:
+        while next(turn) != stop:
+          yield _SAMPLE[0]
+        raise KeyboardInterrupt
+      finally:
+        events.append(f"end {cores}")
+
+    with mock.patch.object(parts.Plan, "_default", launch):
+      self.assertEqual(self._run("--only=default", "--repeats=2")[0], code)
+    self.assertEqual(events, ["start 1", "start 2", "end 2", "end 1"])
+    rates = [x["steps_per_cpu_second"] for x in self._stored()["jobs"].values()]
+    self.assertEqual(sum(len(rate["samples"]) for rate in rates), samples)
+
+  def test_the_default_run_differs_only_in_when_discovery_ends(self):
+    run, default = launches.run_of(parts._DEFAULT), presets.start("laptop")
+    self.assertEqual(run.recipe, "discovery")
+    (changed,) = folder_lib.differences(default, run)
+    self.assertStartsWith(changed, "discovery.max_share")
+
+  def test_a_learner_is_measured_alone_and_its_device_named(self):
+    with (
+      mock.patch.object(parts, "NETWORKS", ("smoke",)),
+      mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""),
+    ):
+      code, printed = self._run("--only=learner", "--repeats=1", "--seconds=1")
+    self.assertEqual(code, 0, printed)
+    self.assertIn("the `smoke` learner alone, on the CPU, steps per", printed)
+    stored = self._stored()
+    self.assertEqual(stored["devices"], {"smoke learner": "CPU"})
+    self.assertGreater(stored["jobs"]["smoke learner"]["steps"]["median"], 0)
 
   def test_what_was_measured_survives_an_interrupt(self):
     with self._training(_SAMPLE, KeyboardInterrupt):

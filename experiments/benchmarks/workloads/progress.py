@@ -11,15 +11,20 @@ _LINE_SECONDS = 0.02
 
 
 class Progress:
-  """Appends lines in the form of a member's `metrics.jsonl`."""
+  """Appends lines in the form of a member's `metrics.jsonl`.
+
+  Attributes:
+    labels: Text that every line carries.
+  """
 
   def __init__(self, path: str):
     self._path = path
+    self.labels: dict[str, str] = {}
     self._steps = self._updates = 0
 
   def write(self, **record: float) -> None:
     with open(self._path, "a") as file:
-      file.write(json.dumps(record) + "\n")
+      file.write(json.dumps(record | self.labels) + "\n")
 
   def update(self, steps: int) -> None:
     """Counts one update, in which this many steps were done."""

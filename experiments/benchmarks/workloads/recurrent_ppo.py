@@ -1,4 +1,4 @@
-"""sb3-contrib's RecurrentPPO on the common task."""
+"""sb3-contrib's RecurrentPPO on the common task, with its LSTM patched."""
 
 from typing import Any
 
@@ -69,10 +69,10 @@ class _PatchedPolicy(policies.RecurrentActorCriticPolicy):
     return x.swapaxes(0, 1).flatten(0, 1), states
 
 
-def main(progress: progress_lib.Progress, seats: int, patched: bool) -> None:
+def main(progress: progress_lib.Progress, seats: int) -> None:
   torch_runtime.prepare(progress)
   sb3_contrib.RecurrentPPO(
-    _PatchedPolicy if patched else policies.RecurrentActorCriticPolicy,
+    _PatchedPolicy,
     _Env(seats),
     n_steps=task.UNROLL_LENGTH,
     batch_size=task.STEPS_PER_UPDATE,

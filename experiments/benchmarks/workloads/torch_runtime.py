@@ -1,4 +1,4 @@
-"""What both PyTorch peers get: the fastest switches, and a count of updates."""
+"""What each PyTorch peer gets: the fastest switches, and an update count."""
 
 import torch
 from torch.optim import optimizer

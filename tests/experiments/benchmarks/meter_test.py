@@ -1,5 +1,6 @@
 """The meter on files that a test writes, and on real processes."""
 
+import contextlib
 import json
 import os
 import pathlib
@@ -36,6 +37,12 @@ with open("lines", "w") as file:
   print(json.dumps({"cores": list(os.sched_getaffinity(0))}), file=file)
 time.sleep(600)
 """
+_NODE = """
+import os, time
+if not os.fork() and not os.fork():
+  print("{}", file=open("lines", "w"), flush=True)
+time.sleep(600)
+"""
 
 
 class _Script:
@@ -70,6 +77,11 @@ class _Script:
 
   def cpu_seconds(self):
     return dict(self._cpu)
+
+  @contextlib.contextmanager
+  def paused(self):
+    yield
+    self.now += 1000
 
   def pss_bytes(self):
     return 2e9
@@ -120,6 +132,14 @@ class MeterTest(absltest.TestCase):
         },
       )
 
+  def test_turns_leave_out_the_pauses(self):
+    turns = self._scripted().turns(steps=50, first={"once": 1})
+    windows = [next(turns), next(turns)]
+    self.assertEqual([window.get("once") for window in windows], [1, None])
+    for window in windows:
+      figures = [window[name] for name in ("steps", "seconds", "cpu_seconds")]
+      self.assertEqual(figures, [80, 32, 16])
+
   def test_the_first_reading_follows_the_warm_up(self):
     meter = self._scripted()
     meter.warm_up(cycles=3)
@@ -151,6 +171,21 @@ class MeterTest(absltest.TestCase):
     self.assertLen(family, 2)
     _, left = psutil.wait_procs(family, timeout=10)
     self.assertContainsSubset([p.status() for p in left], ["zombie"])
+
+  @unittest.skipUnless(sys.platform == "linux", "Cores are pinned on Linux.")
+  def test_a_pause_stops_a_command_and_its_nodes_but_not_their_server(self):
+    with self._tree(_NODE) as tree:
+      meter = meter_lib.Meter(tree, [self.folder / "lines"])
+      meter.start_up()
+      root, server, node = map(psutil.Process, tree.cpu_seconds())
+
+      def stopped():
+        return [x for x in (root, server, node) if x.status() == "stopped"]
+
+      with tree.paused():
+        meter.wait(lambda: len(stopped()) >= 2)
+        self.assertEqual(stopped(), [root, node])
+      self.assertEmpty(stopped())
 
   @unittest.skipUnless(sys.platform == "linux", "Cores are pinned on Linux.")
   def test_a_workload_that_ends_says_why(self):

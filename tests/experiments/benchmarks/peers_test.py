@@ -35,6 +35,7 @@ class PeersTest(absltest.TestCase):
 
     with mock.patch.object(subprocess, "run", side_effect=run) as called:
       self.peer.install()
+    self.variables = called.call_args.kwargs["env"]
     return called.call_args.args[0]
 
   def test_pip_runs_in_the_peers_own_environment(self):
@@ -42,6 +43,13 @@ class PeersTest(absltest.TestCase):
     command = self._install(0)
     self.assertEqual(command[0], str(self.folder / "dmlab2d/bin/python"))
     self.assertContainsSubset(peers.REQUIREMENTS["dmlab2d"], command)
+    self.assertTrue(self.peer.is_installed)
+
+  def test_pufferlib_is_built_last_and_without_its_downloads(self):
+    self.peer = peers.Peer(self.folder, "pufferlib")
+    command = self._install(0)
+    self.assertEqual(command[-2:], ["--no-build-isolation", "pufferlib==3.0.0"])
+    self.assertEqual(self.variables["NO_OCEAN"], "1")
     self.assertTrue(self.peer.is_installed)
 
   def test_a_failed_install_is_missing_and_can_be_repeated(self):

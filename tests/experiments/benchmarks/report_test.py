@@ -32,17 +32,17 @@ def _rates(*values):
 
 class ReportTest(parameterized.TestCase):
   @parameterized.parameters(
-    (30_000, "| 30,000 (9,000 to 90,000) | 2.00 | at least 2 | met |"),
-    (30_001, "| 2.00 | at least 2 | missed |"),
+    (30_000, "| 30,000 (9,000 to 90,000) | 2.20 | at least 2.2 | met |"),
+    (30_001, "| 2.20 | at least 2.2 | missed |"),
   )
   def test_medians_are_judged_before_rounding(self, peer, end):
     samples = {
-      "baseline": _rates(61_000, 10_000, 60_000),
-      "sample_factory": _rates(90_000, 9_000, peer),
+      "baseline": _rates(67_000, 10_000, 66_000),
+      "sample_factory patched": _rates(90_000, 9_000, peer),
     }
     text = report.markdown(_results("training", samples))
-    (line,) = [x for x in text.splitlines() if "Factory, steps" in x]
-    self.assertIn("| 60,000 (10,000 to 61,000) |", line)
+    (line,) = [x for x in text.splitlines() if "Factory, LSTM" in x]
+    self.assertIn("| 66,000 (10,000 to 67,000) |", line)
     self.assertEndsWith(line, end)
 
   def test_a_missing_peer_is_not_a_target_met(self):
@@ -51,7 +51,7 @@ class ReportTest(parameterized.TestCase):
     )
     text = report.markdown(results)
     self.assertIn(
-      "| 5,000,000 | missing |  | at least 100 | not judged |", text
+      "| 5,000,000 | missing |  | at least 200 | not judged |", text
     )
     self.assertIn("dmlab2d: `missing: why`", text)
 
@@ -93,7 +93,7 @@ class ReportTest(parameterized.TestCase):
   def test_numbers(self, value, text):
     self.assertEqual(report.number(value), text)
 
-  def test_the_format_is_stable_and_every_row_finds_its_figures(self):
+  def test_version_1_is_kept_whole_and_its_rows_find_their_figures(self):
     stored = json.loads(_FIXTURE.read_text())
     samples = {
       job: {name: figure["samples"] for name, figure in figures.items()}
@@ -102,9 +102,12 @@ class ReportTest(parameterized.TestCase):
     results = results_lib.Results(
       stored["machine"], stored["settings"], samples, stored["problems"]
     )
-    self.assertEqual(report.to_json(results), stored)
-    self.assertEqual(stored["settings"]["parts"], list(parts.PARTS))
-    self.assertNotIn("not measured", report.markdown(results))
+    written = report.to_json(results)
+    self.assertEqual(written["table"][0].keys(), stored.pop("table")[0].keys())
+    self.assertEqual({name: written[name] for name in stored}, stored)
+    lines = report.markdown(results).splitlines()
+    (absent,) = [line for line in lines if "not measured" in line]
+    self.assertIn("PufferLib", absent)
 
 
 if __name__ == "__main__":
