@@ -208,17 +208,16 @@ class LearnerAgreesTest(_Case):
   @parameterized.product(hold_option=[False, True], num_players=[2, 4])
   def test_on_p_eta_and_mu_across_all_boundaries(self, **case):
     acted = {}
-    call = forward.NumpyForward.__call__
+    call = forward.NumpyForward.advance
 
     def spy(network, observation, *arguments):
-      logits, state = call(network, observation, *arguments)
+      logits = call(network, observation, *arguments)
       for trace, p, eta in zip(observation["trace"], *logits, strict=True):
-        # A waiting seat is shown another's observation, so keep every answer.
         acted.setdefault(tuple(trace), []).append(np.append(p, eta))
-      return logits, state
+      return logits
 
     run = tiny.run(acting={"hold_option": case["hold_option"]})
-    with mock.patch.object(forward.NumpyForward, "__call__", spy):
+    with mock.patch.object(forward.NumpyForward, "advance", spy):
       rig = rigs.Rig(run, tracing.Game(case["num_players"])).play(5)
     for member, unrolls in enumerate(rig.unrolls):
       for unroll in unrolls:

@@ -40,11 +40,15 @@ def call(
   tensors = [tf.convert_to_tensor(argument) for argument in arguments]
   floats = [x for x in tensors if x.dtype.is_floating]
   others = tensors[len(floats) :]
+  is_eager, held = tf.executing_eagerly(), []
 
   def forward(*arrays: np.ndarray) -> list[np.ndarray]:
     arrays = tuple(map(_plain, arrays))
     found = kernel.forward(*arrays)
-    return [*found[: len(shapes)], _keep(*arrays, *found[1:])]
+    ticket = _keep(*arrays, *found[1:])
+    if is_eager:  # Outside a graph, TensorFlow holds only a copy of the ticket.
+      held.append(ticket)
+    return [*found[: len(shapes)], ticket]
 
   def backward(d_result: np.ndarray, ticket: np.ndarray) -> Any:
     return kernel.backward(_plain(d_result), *_KEPT[int(ticket[0])])
@@ -58,7 +62,10 @@ def call(
 
     def gradient(d_result: tf.Tensor, *_: tf.Tensor) -> list[tf.Tensor]:
       found = tf.numpy_function(
-        backward, [d_result, ticket], [tf.float32] * len(floats), stateful=False
+        backward,
+        [d_result, held[0] if held else ticket],
+        [tf.float32] * len(floats),
+        stateful=False,
       )
       sizes = [x.shape for x in floats]
       return list(map(tf.ensure_shape, tf.nest.flatten(found), sizes))

@@ -125,7 +125,8 @@ class _Torso:
     ]
     depth = len(getattr(architecture.sizes, name))
     self._rest = [
-      _linear(weights, f"{name}/linear_{i}", matmul.RELU) for i in range(1, depth)
+      _linear(weights, f"{name}/linear_{i}", matmul.RELU)
+      for i in range(1, depth)
     ]
 
   def __call__(

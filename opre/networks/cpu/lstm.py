@@ -111,7 +111,10 @@ def _backward(
   # All but the state's gradient wait for enough rows to make a product pay.
   steps = max(1, matmul.ROWS // batch)
   d_gates = np.empty((steps * batch, len(d_b)), np.float32)
-  rows, d_rows = joined.reshape(length * batch, -1), d_x.reshape(length * batch, -1)
+  rows, d_rows = (
+    joined.reshape(length * batch, -1),
+    d_x.reshape(length * batch, -1),
+  )
   for t in range(length - 1, -1, -1):
     _reset(cells[t - 1] if t else cell, first[t], before)
     for b in range(batch):
