@@ -79,8 +79,8 @@ class PolicySeats:
   """A player's fixed run of seats, and its recurrent state for them.
 
   A policy's `step` is called with the same rows every time. One whose
-  `advances` is true has its `advance` called instead, as `Behaviour` defines it,
-  for only the seats that act.
+  `advances` is true has its `advance` called instead, as `Behaviour` defines
+  it, for only the seats that act.
   """
 
   def __init__(self, player: policy.Player, num_seats: int):
@@ -92,7 +92,7 @@ class PolicySeats:
     self.player = player
     self._source = f"Player {player.name!r}"
     self.state = player.policy.initial_state(self.num_seats)
-    # A subclass or a wrapper may have a `step` of its own, which must be called.
+    # A subclass or a wrapper may have its own `step`, which must be called.
     own = "advance" in vars(type(player.policy))
     self._advances = own and getattr(player.policy, "advances", False)
 

@@ -46,7 +46,7 @@ def product(
 ) -> None:
   """Fills out [N, M] with `max(start + x @ w, floor)`, given `pack(w)`.
 
-  `start` is [N, M] or [1, M], and may be `out`. The rows of both are contiguous.
+  `start` is [N, M] or [1, M], and may be `out`. Their rows are contiguous.
   """
   size, whole = out.shape[1], out.shape[1] // _WIDTH
   if (

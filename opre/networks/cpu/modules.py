@@ -24,7 +24,7 @@ from opre.networks.cpu import option_heads
 
 
 def is_host(device: str) -> bool:
-  """Whether it is the CPU that Python runs on. A second one stands for a GPU."""
+  """Whether it is the CPU that Python runs on. A second stands for a GPU."""
   spec = tf.DeviceSpec.from_string(device)
   return spec.device_type == "CPU" and not spec.device_index
 
