@@ -4,15 +4,13 @@ The estimates count only the large arrays, and so are on the low side: what they
 refuse could not run, and what they allow may still be too much.
 """
 
-import contextlib
-import itertools
 import math
-import pathlib
 
 import psutil
 import tree
 
 from opre.core import architecture as architecture_lib
+from opre.core import cgroups
 from opre.core import config
 from opre.core import errors
 from opre.core import unroll
@@ -26,18 +24,7 @@ _MAX_ITEM_BYTES = 2e9  # Reverb sends protocol buffers, which end at 2 GiB.
 
 def limit() -> int:
   """Returns the machine's memory, or less if a container or job has less."""
-  limits = [psutil.virtual_memory().total]
-  with contextlib.suppress(OSError):
-    for line in pathlib.Path("/proc/self/cgroup").read_text().splitlines():
-      group = pathlib.PurePath(line.split(":", 2)[2].lstrip("/"))
-      for each, file in itertools.product(
-        (group, *group.parents),
-        ("{}/memory.max", "memory/{}/memory.limit_in_bytes"),
-      ):
-        with contextlib.suppress(OSError, ValueError):
-          path = pathlib.Path("/sys/fs/cgroup", file.format(each))
-          limits.append(int(path.read_text()))
-  return min(limits)
+  return int(min(psutil.virtual_memory().total, cgroups.memory()))
 
 
 def check(

@@ -1,10 +1,18 @@
 """How much of the machine this process may use."""
 
+import math
 import os
+
+from opre.core import cgroups
 
 
 def available() -> int:
-  """Returns the number of cores that a scheduler or `taskset` allows."""
+  """Returns the cores that a scheduler, `taskset` or a CPU quota allows.
+
+  Part of a core counts as one.
+  """
   if hasattr(os, "sched_getaffinity"):
-    return len(os.sched_getaffinity(0))
-  return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0))
+  else:
+    allowed = os.cpu_count() or 1
+  return math.ceil(min(allowed, cgroups.cores()))
