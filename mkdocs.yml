@@ -44,6 +44,7 @@ plugins:
 
 nav:
   - Tutorial: index.md
+  - Installing: installing.md
   - Python interface: python.md
   - Training:
       - Running: running.md

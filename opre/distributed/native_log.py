@@ -18,7 +18,11 @@ def to(path: pathlib.Path) -> Iterator[None]:
   Python's `sys.stderr` goes where it went.
   """
   sys.stderr.flush()
-  with open(os.dup(2), "w", buffering=1) as original, path.open("ab") as log:
+  with (
+    # As on `sys.stderr`, a letter that a Windows code page lacks is no error.
+    open(os.dup(2), "w", buffering=1, errors="backslashreplace") as original,
+    path.open("ab") as log,
+  ):
     stream = original if sys.stderr is sys.__stderr__ else sys.stderr
     hook, threading.excepthook = threading.excepthook, _log_thread_error
     os.dup2(log.fileno(), 2)
