@@ -3,9 +3,13 @@
 A whole batch of unrolls is one item, which is a hundred times cheaper than a
 call for each step. Reverb's blocking calls ignore signals and a dead server, so
 the learner polls before it samples, and actors flush with a time-out.
+
+Reverb checks nobody, so it stays on loopback. Other machines reach it by way of
+a `relay`, with a secret that is part of the learner's address.
 """
 
 from collections.abc import Sequence
+import contextlib
 import dataclasses
 import json
 import os
@@ -18,31 +22,34 @@ import reverb
 
 from opre.agents import queues
 from opre.core import errors
+from opre.distributed import relay
+from opre.distributed import secret as secret_lib
 
 _UNROLLS, _VARIABLES = "unrolls", "variables"
 _FLUSH_MS = 20
 _CONNECT_SECONDS = 30
+_REACH = "Actors must be able to reach every port of the learners' machines."
 LOOPBACK = "127.0.0.1"
 ALLOW_OPEN = "OPRE_ALLOW_OPEN_PORTS"
 
 
 @dataclasses.dataclass(frozen=True)
 class Address:
+  """Reverb's own port, or with a secret, the port of a gate in front of it."""
+
   host: str
   port: int
+  secret: bytes = dataclasses.field(default=b"", repr=False)
 
   def connect(self) -> queues.Client:
     return Client(self)
 
 
-def serve(
-  tables: Sequence[reverb.Table], scratch: str, host: str = LOOPBACK
-) -> reverb.Server:
-  """Starts a server on a free port. Its checkpoints would go to `scratch`.
+def serve(tables: Sequence[reverb.Table], scratch: str) -> reverb.Server:
+  """Starts a server on loopback. Its checkpoints would go to `scratch`.
 
   Raises:
-    UserError: `host` is loopback, but the server cannot be kept to it, and the
-      user has not allowed that.
+    UserError: It cannot be kept to loopback, and the user has not allowed that.
   """
   # gRPC lets two servers share a port without a word, and Reverb releases the
   # one it picks before it binds it. Holding the port keeps other runs off it.
@@ -54,8 +61,7 @@ def serve(
       port=held.getsockname()[1],
       checkpointer=reverb.checkpointers.DefaultCheckpointer(scratch),
     )
-  is_open = host == LOOPBACK and not confine(server.port)
-  if is_open and os.environ.get(ALLOW_OPEN) != "1":
+  if not confine(server.port) and os.environ.get(ALLOW_OPEN) != "1":
     server.stop()
     raise errors.UserError(
       "Reverb's server cannot be tied to loopback, which needs Linux 5.7 or "
@@ -68,15 +74,20 @@ def serve(
 def client(address: Address) -> reverb.Client:
   # gRPC would otherwise send even loopback traffic to `http_proxy`.
   os.environ["no_grpc_proxy"] = address.host  # noqa: SIM112
-  host = f"[{address.host}]" if ":" in address.host else address.host
-  return reverb.Client(f"{host}:{address.port}")
+  return reverb.Client(f"{address.host}:{address.port}")
 
 
 class _Connection:
   """Writes and reads items that are lists of arrays."""
 
   def __init__(self, address: Address):
-    self._client = client(address)
+    self._where = f"port {address.port} of {address.host}"
+    self._tunnel = None
+    if address.secret:
+      self._tunnel = relay.Tunnel(address.host, address.port, address.secret)
+      self._client = reverb.Client(f"unix:{self._tunnel.path}")
+    else:
+      self._client = client(address)
     self.writer = self._client.trajectory_writer(1, validate_items=False)
 
   def check(self) -> None:
@@ -84,10 +95,18 @@ class _Connection:
     try:
       self._client.server_info(timeout=_CONNECT_SECONDS)
     except reverb.errors.DeadlineExceededError:
+      self.check_link()
       raise errors.RunError(
-        f"no learner answers at {self._client.server_address}. Actors must be "
-        "able to reach every port of the learners' machines."
+        f"no learner answers at {self._where}. {_REACH}"
       ) from None
+
+  def check_link(self) -> None:
+    """Fails if the link to another machine broke, where Reverb would retry."""
+    if self._tunnel and (failure := self._tunnel.failure):
+      why = str(failure) or "no answer"
+      raise errors.RunError(
+        f"it has no link to the learner at {self._where} ({why}). {_REACH}"
+      )
 
   def write(self, table: str, item: queues.Item) -> None:
     self.writer.append(item)
@@ -107,7 +126,7 @@ class Server:
       queue_size: The items that the queue holds.
       scratch: A folder for Reverb's own checkpoints, which we never ask for.
       host: The address by which actors reach this machine. Unless it is
-        loopback, anyone who can reach the port can write to the queue.
+        loopback, a gate listens there.
     """
     self._queue = reverb.Table.queue(_UNROLLS, queue_size)
     latest = reverb.Table(
@@ -117,11 +136,18 @@ class Server:
       max_size=1,
       rate_limiter=reverb.rate_limiters.MinSize(1),
     )
-    self._server = serve([self._queue, latest], scratch, host)
-    self.address = Address(host, self._server.port)
-    self._connection = _Connection(Address(LOOPBACK, self._server.port))
+    self._server = serve([self._queue, latest], scratch)
+    self.address = Address(LOOPBACK, self._server.port)
+    self._connection = _Connection(self.address)
+    self._gate = None
+    if host != LOOPBACK:
+      secret = secret_lib.make()
+      self._gate = relay.Gate(host, self._server.port, secret)
+      self.address = Address(host, self._gate.port, secret)
 
   def ready(self) -> bool:
+    if self._gate and self._gate.has_ended:
+      raise errors.RunError("the process that admits its actors has ended.")
     return self._queue.can_sample(1)
 
   def take(self) -> queues.Item:
@@ -132,6 +158,8 @@ class Server:
     self._connection.writer.flush()
 
   def close(self) -> None:
+    if self._gate:
+      self._gate.close()
     self._connection.writer.close()
     self._server.stop()
 
@@ -150,6 +178,7 @@ class Client(queues.Client):
     try:
       self._connection.writer.flush(timeout_ms=_FLUSH_MS)
     except reverb.errors.DeadlineExceededError:
+      self._connection.check_link()
       return False
     return True
 
@@ -160,18 +189,28 @@ class Client(queues.Client):
 
 def confine(port: int) -> bool:
   """Ties the listening socket to loopback; Reverb binds every interface."""
-  listening = [
-    connection.fd
-    for connection in psutil.Process().net_connections("tcp")
-    if connection.status == psutil.CONN_LISTEN and connection.laddr.port == port
-  ]
+  listening = _sockets(port, psutil.CONN_LISTEN)
   try:
     for fd in listening:
       with socket.socket(fileno=os.dup(fd)) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
   except OSError:
     return False
+  for fd in _sockets(port, psutil.CONN_ESTABLISHED):  # None is ours yet.
+    with (
+      contextlib.suppress(OSError),
+      socket.socket(fileno=os.dup(fd)) as early,
+    ):
+      early.shutdown(socket.SHUT_RDWR)
   return bool(listening)
+
+
+def _sockets(port: int, status: str) -> list[int]:
+  return [
+    connection.fd
+    for connection in psutil.Process().net_connections("tcp")
+    if connection.status == status and connection.laddr.port == port
+  ]
 
 
 def _pack(variables: queues.Variables) -> np.ndarray:
