@@ -18,15 +18,19 @@ from opre.distributed import supervisor
 _SLOW_CPU_SECONDS = 0.05
 _LOOK_SECONDS = 4.0
 _WAITING = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+_FORK_SERVERS = 3  # That may die in their imports before one node gives up.
 _FORK_SERVER_GONE = 255  # The exit code that multiprocessing gives then.
 
 
 class Process:
   """A `supervisor.Handle`."""
 
+  is_reachable = True
+
   def __init__(self, job: supervisor.Job):
     self._job = job
     self._is_warm = fork_server.warm_up(job.preload)
+    self._servers_left = _FORK_SERVERS - 1
     self._pipe, self._their_end = fork_server.CONTEXT.Pipe()
     self._child: Any = None
     self._process: psutil.Process | None = None
@@ -38,7 +42,7 @@ class Process:
     messages: list[supervisor.Message] = []
     try:
       if self._child is None:
-        if self._is_warm.wait(seconds):
+        if self._is_warm.wait(seconds) and not self._warms_again():
           self._start()
         return [("alive", None)]
       while self._pipe.poll(0 if messages else seconds):
@@ -71,6 +75,13 @@ class Process:
         with contextlib.suppress(psutil.Error):
           process.kill()
     self._child.join(5)
+
+  def _warms_again(self) -> bool:
+    """Replaces a dead fork server. multiprocessing's own would block Ctrl-C."""
+    if self._servers_left:
+      self._is_warm = fork_server.warm_up(self._job.preload)
+      self._servers_left -= not self._is_warm.is_set()
+    return not self._is_warm.is_set()
 
   def _start(self) -> None:
     started = fork_server.CONTEXT.Process(

@@ -51,7 +51,10 @@ class _Host:
       advice = "Put --logdir on storage that every machine has at that path."
       return [("mistake", f"{job.name} on {host} has no {folder}. {advice}")]
     sys.path += [entry for entry in surroundings.path if entry not in sys.path]
-    os.environ.update(surroundings.variables)
+    variables = dict(surroundings.variables)
+    if not os.path.isdir(variables.get("HOME", "")):
+      variables.pop("HOME", None)
+    os.environ.update(variables)
     # Ray has made visible only the GPU that it gave to this actor.
     gpu = 0 if ray.get_gpu_ids() else None
     placement = dataclasses.replace(job.placement, host=host, gpu=gpu)
@@ -88,6 +91,11 @@ class _Remote:
     self._reply = self._host.start.remote(job, surroundings)
     self._is_placed = False
     self._say_at = time.monotonic() + _QUEUED_SECONDS
+    self._heard = time.monotonic()
+
+  @property
+  def is_reachable(self) -> bool:
+    return time.monotonic() - self._heard < 4 * _LONG_POLL_SECONDS
 
   def receive(self) -> list[supervisor.Message]:
     import ray
@@ -103,7 +111,7 @@ class _Remote:
         why = "its Ray worker or machine is gone."
         return [("lost", f"{self._name} failed: {why}")]
       return [("failed", f"{self._name} could not start on Ray.\n{error}")]
-    self._is_placed = True
+    self._is_placed, self._heard = True, time.monotonic()
     self._reply = self._host.receive.remote()
     return messages
 
@@ -123,7 +131,7 @@ class _Remote:
       self._monitor.note(
         f"{self._name} is waiting for a Ray machine with {self._options} free."
       )
-    return [("alive", None)]
+    return [("queued", None)]
 
 
 def launch(program: program_lib.Program, monitor: program_lib.Monitor) -> None:
@@ -131,7 +139,7 @@ def launch(program: program_lib.Program, monitor: program_lib.Monitor) -> None:
   variables = {
     name: value
     for name, value in os.environ.items()
-    if name.startswith("OPRE_") or (name == "HOME" and not ray_cluster.named())
+    if name.startswith("OPRE_") or name == "HOME"  # Ray's is a private one.
   }
   surroundings = _Surroundings(os.getcwd(), list(sys.path), variables)
   with native_log.to(program.log), _connected() as machines:

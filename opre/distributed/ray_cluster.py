@@ -27,6 +27,14 @@ PATIENT = {
   "RAY_worker_register_timeout_seconds": "600",
 }
 
+# Otherwise Ray finds its own address by way of a public one, and a cluster that
+# `ray.init` did not start reports that reporting is off.
+_QUIET = {
+  "RAY_USAGE_STATS_ENABLED": "0",
+  "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # No URL, so no request is made.
+  "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
 
 def named() -> str | None:
   """Returns the address of the user's cluster, or None for a local one."""
@@ -60,17 +68,11 @@ def check() -> None:
 def loopback_variables(home: pathlib.Path) -> dict[str, str]:
   """Returns the environment in which Ray connects to loopback only.
 
-  Otherwise it finds its own address by way of a public one, and asks cloud
-  metadata addresses where it runs, unless its home holds a cluster's config.
-  A cluster that `ray.init` did not start also reports that reporting is off.
+  It asks cloud metadata addresses where it runs, unless its home holds a
+  cluster's config.
   """
   (home / "ray_bootstrap_config.yaml").write_text("{}")
-  return {
-    "HOME": str(home),
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # No URL, so no request is made.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-  }
+  return {"HOME": str(home), **_QUIET}
 
 
 @contextlib.contextmanager
@@ -79,7 +81,7 @@ def prepared() -> Iterator[dict[str, Any]]:
   # Under `uv run`, Ray would copy the current folder and install it afresh.
   variables = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
   if address := named():
-    with spawning.environment(variables):
+    with spawning.environment(variables | _QUIET):
       yield {"address": address}
     return
   with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:

@@ -3,6 +3,7 @@
 A node sends (kind, content) messages:
 
   alive, worked    about once a second; `worked` if a step had work to do
+  queued           it waits for a machine
   ready            it is built; the content is its address, pickled
   finished         its work is done, though it is still stepped
   closed           it was told to stop, and has saved
@@ -10,7 +11,7 @@ A node sends (kind, content) messages:
   lost             it was killed, or its machine is gone
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 import dataclasses
 import math
 import os
@@ -33,6 +34,7 @@ _LONGEST_GAP = 1.0
 _SAVE_SECONDS = 12.0
 _MAX_BURST = 3  # Replacements in a row, of a node that never got going.
 _HEALTHY_SECONDS = 60.0
+_QUEUED_PATIENCES = 15  # Long enough for an autoscaler to bring a machine.
 _ENDINGS = ("closed", "mistake", "failed", "lost", "stuck")
 
 
@@ -54,6 +56,10 @@ class Job:
 
 class Handle(Protocol):
   """A started job. No method waits for long."""
+
+  @property
+  def is_reachable(self) -> bool:
+    """Whether its machine answers, even if the node does not."""
 
   def receive(self) -> list[Message]: ...
 
@@ -86,6 +92,8 @@ class _Running:
     self._looked = time.monotonic()
     self._silence = 0.0
     self._seconds_worked = 0
+    self.seconds_idle = 0.0
+    self.is_queued = False
 
   @property
   def has_ended(self) -> bool:
@@ -103,18 +111,30 @@ class _Running:
     if self.has_ended:
       return
     before, self._looked = self._looked, time.monotonic()
-    self._silence += min(self._looked - before, _LONGEST_GAP)
+    gap = min(self._looked - before, _LONGEST_GAP)
+    self._silence += gap
+    self.seconds_idle += gap
     for kind, content in self.handle.receive():
       self._silence = 0.0
+      self.is_queued = kind == "queued"
       if kind == "worked":
         self._seconds_worked += 1
-      elif kind != "alive" and not self.has_ended:
+        self.seconds_idle = 0.0
+      elif kind not in ("alive", "queued") and not self.has_ended:
         self.state = kind
         if kind == "ready":
           self.address = content
         elif content:
           self.detail = content
-    if self._silence > self._patience:
+    if self._silence <= self._patience:
+      return
+    if not self.handle.is_reachable:
+      self.state = "lost"
+      self.detail = (
+        f"{self.job.name} failed: its machine has not answered for "
+        f"{self._patience:.0f} s."
+      )
+    else:
       self.state = "stuck"
       self.detail = (
         f"{self.job.name} is paused or deadlocked: it has neither answered nor "
@@ -174,6 +194,7 @@ def run(
   try:
     while not monitor.tick() and not have_finished("learner", "evaluator"):
       _raise_if_fatal(running.values())
+      _raise_if_stalled(running.values())
       addresses = {name: r.address for name, r in running.items() if r.address}
       needs_actors = not have_finished("learner")
       for node in program.nodes:
@@ -205,6 +226,18 @@ def _raise_if_fatal(nodes: Iterable[_Running]) -> None:
       or node.burst > _MAX_BURST
     ):
       raise node.error()
+
+
+def _raise_if_stalled(nodes: Collection[_Running]) -> None:
+  """Gives up waiting for a machine, if the run can do nothing without it."""
+  limit = _QUEUED_PATIENCES * patience()
+  queued = [node.job.name for node in nodes if node.is_queued]
+  if queued and all(node.seconds_idle > limit for node in nodes):
+    raise errors.RunError(
+      f"No machine has had room for {queued[0]} in {limit:.0f} s, and the run "
+      "cannot go on without it. Add a machine or mend its link, and the same "
+      f"command resumes. To wait longer, raise {_PATIENCE}."
+    )
 
 
 def _stop(

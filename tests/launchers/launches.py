@@ -105,7 +105,14 @@ class Launch:
   """A command in a process group of its own, which ends with the test."""
 
   def __init__(
-    self, test, arguments, cwd, module="opre.launchers.cli", env=(), **streams
+    self,
+    test,
+    arguments,
+    cwd,
+    module="opre.launchers.cli",
+    env=(),
+    prefix=(),
+    **streams,
   ):
     self._marker = uuid.uuid4().hex
     self._log = temporary_folder(test) / "output"
@@ -116,7 +123,7 @@ class Launch:
     let_children_hear_signals()
     with self._log.open("w") as log:
       self.process = subprocess.Popen(
-        [sys.executable, "-m", module, *arguments],
+        [*prefix, sys.executable, "-m", module, *arguments],
         cwd=cwd,
         env={**inherited, **ours, **dict(env)},
         process_group=0,

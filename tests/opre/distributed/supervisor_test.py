@@ -1,5 +1,7 @@
 """Supervision, with cheap workers in real processes."""
 
+import contextlib
+import dataclasses
 import os
 import signal
 import sys
@@ -13,10 +15,20 @@ import psutil
 from opre.core import errors
 from opre.distributed import local
 from opre.distributed import native_log
+from opre.distributed import supervisor
 from tests.launchers import launches
 from tests.opre.distributed import toys
 
 _IMPATIENT = {"OPRE_PATIENCE_SECONDS": "6"}
+_KILLED_IN_IMPORTS = """
+import os, pathlib, signal
+log = pathlib.Path(__file__).with_name("masks")
+blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+with log.open("a") as file:
+  print(signal.SIGINT in blocked, file=file)
+if len(log.read_text().split()) == 1:
+  os.kill(os.getpid(), signal.SIGKILL)
+"""
 
 
 @absltest.skipUnless(sys.platform == "linux", "Only Linux has Reverb.")
@@ -113,6 +125,39 @@ class SupervisorTest(parameterized.TestCase):
     self.assertGreaterEqual(len(launch.processes()), 5)
     launch.process.kill()
     self.assertEqual(launch.finish(), -signal.SIGKILL)
+
+  def test_a_fork_server_killed_in_its_imports_is_replaced_by_its_like(self):
+    (self.folder / "killed.py").write_text(_KILLED_IN_IMPORTS)
+    self.enter_context(
+      mock.patch.object(sys, "path", [*sys.path, str(self.folder)])
+    )
+    program = toys.build(self.folder, learner_0=["finish"])
+    local.launch(
+      dataclasses.replace(program, preload=("killed",)), self.monitor
+    )
+    self.assertEqual((self.folder / "masks").read_text().split(), ["True"] * 2)
+
+  @parameterized.parameters("alive", "worked")
+  def test_only_a_run_without_work_gives_up_on_a_machine(self, learner_says):
+    self.enter_context(mock.patch.object(supervisor, "_QUEUED_PATIENCES", 0.05))
+    learner = mock.Mock()
+    learner.receive.side_effect = lambda: [
+      ("closed", None) if learner.stop.called else ("ready", b"here"),
+      (learner_says, None),
+    ]
+    actor = mock.Mock(receive=lambda: [("queued", None)])
+    self.monitor.tick = lambda: learner.receive.call_count > 10
+    with (
+      self.assertRaisesRegex(errors.RunError, "No machine .* for actor 0")
+      if learner_says == "alive"
+      else contextlib.nullcontext()
+    ):
+      supervisor.run(
+        toys.build(self.folder, learner_0=[], actor_0=[]),
+        self.monitor,
+        lambda job: learner if job.role == "learner" else actor,
+      )
+    learner.stop.assert_called_once()
 
   def test_the_native_log_keeps_its_end_and_its_writers(self):
     path = self.folder / "native.log"
