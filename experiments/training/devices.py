@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 import contextlib
 import ctypes
+import os
 import platform
+import shutil
+import subprocess
 from typing import Any
 
 import threadpoolctl
@@ -43,11 +46,50 @@ def shared() -> Iterator[None]:
       yield
 
 
-def alone() -> None:
-  """Configures a process that acts and learns by turns, on any GPU."""
+def alone() -> str:
+  """Configures a process that acts and learns by turns. Returns its device."""
   import tensorflow as tf
 
   _configure(cpu_count.available(), tf.config.list_physical_devices("GPU"))
+  gpus = tf.config.list_logical_devices("GPU")
+  return gpus[0].name if gpus else _CPU
+
+
+def describe(device: str) -> list[str]:
+  """Returns a device's name for users, and then what they must know of it."""
+  import tensorflow as tf
+
+  spec = tf.DeviceSpec.from_string(device)
+  if spec.device_type != "GPU":
+    unused = [
+      f"This machine has a GPU ({name}) that TensorFlow cannot use, so it "
+      "learns on the CPU. Install opre's `gpu` extra, which is for Linux, and "
+      "a driver for CUDA 12. An empty CUDA_VISIBLE_DEVICES chooses the CPU."
+      for name in _nvidia_gpus()[:1]
+    ]
+    return [f"CPU {spec.device_index}" if spec.device_index else "CPU", *unused]
+  gpu = tf.config.get_visible_devices("GPU")[spec.device_index]
+  details = tf.config.experimental.get_device_details(gpu)
+  name = details.get("device_name", "unnamed")
+  lines = [f"GPU {gpu.name.rpartition(':')[2]} ({name})"]
+  if details.get("compute_capability", ()) >= (9, 0):
+    lines.append(
+      f"TensorFlow 2.15 has no ready kernels for the {name}. The first run "
+      "compiles them, which can take half an hour, or fail on a newer card."
+    )
+  return lines
+
+
+def _nvidia_gpus() -> list[str]:
+  """Returns the driver's GPUs, unless the user has hidden them all."""
+  is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+  if is_hidden or not (tool := shutil.which("nvidia-smi")):
+    return []
+  command = [tool, "--query-gpu=name", "--format=csv,noheader"]
+  try:
+    return subprocess.check_output(command, text=True, timeout=20).splitlines()
+  except (OSError, subprocess.SubprocessError):
+    return []
 
 
 def _configure(threads: int, gpus: Sequence[Any]) -> None:
@@ -56,10 +98,13 @@ def _configure(threads: int, gpus: Sequence[Any]) -> None:
   threadpoolctl.threadpool_limits(1)
   _keep_freed_memory()
   tf.get_logger().setLevel("ERROR")  # Each inline learner traces anew.
+  os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(4 << 30))  # For all kernels.
+  # TF32 keeps 10 bits of each factor, so a GPU would not match a CPU.
+  tf.config.experimental.enable_tensor_float_32_execution(False)
   # An earlier inline run, or the caller, may have started TensorFlow already.
   with contextlib.suppress(RuntimeError):
     tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.threading.set_inter_op_parallelism_threads(threads)
     tf.config.set_visible_devices(gpus, "GPU")
     for gpu in gpus:
       tf.config.experimental.set_memory_growth(gpu, True)

@@ -13,6 +13,7 @@ from opre.core import game as game_lib
 from opre.core import seeding
 from opre.distributed import program
 from opre.experiments.training import devices
+from opre.runs import files
 from opre.runs import folder as folder_lib
 
 _PRELOAD = (
@@ -62,6 +63,9 @@ class _Builders:
     from opre.experiments.training import member
 
     run, folder = self.run, self.folder
+    files.write(
+      folder.member(index).device, "\n".join(devices.describe(device))
+    )
     server: queues.Server = queues.InMemory()
     if has_reverb():
       from opre.agents import reverb_queue

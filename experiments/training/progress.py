@@ -59,6 +59,44 @@ def doings(record: records.Record) -> str:
   return ", ".join(habits.habits(record))
 
 
+class Heading:
+  """A run's first line, which waits for the learners to name their devices."""
+
+  def __init__(self, verb: str, run: config.Run, folder: folder_lib.Folder):
+    self._paths = [member.device for member in folder.members()]
+    self._is_shown = False
+    self._text = (
+      f"{verb} {run.agent} on {run.game} against {run.opponents}, "
+      f"{run.population_size} x {short(run.num_steps)} steps, "
+      f"{run.launch}, in {folder.path}"
+    )
+
+  def __enter__(self) -> None:
+    self._clear()  # A launch that was killed may have left its own.
+
+  def __exit__(self, *_: object) -> None:
+    self._clear()
+
+  def show(self) -> bool:
+    """Prints it once, as soon as it can, and returns whether it has."""
+    if not self._is_shown and all(path.exists() for path in self._paths):
+      told = [path.read_text("utf-8").splitlines() for path in self._paths]
+      names = [lines[0] for lines in told]
+      where = f"learning on {names[0]}"
+      if len(set(names)) > 1:
+        where = ", ".join(f"learner {i} on {x}" for i, x in enumerate(names))
+      narration.say(f"{self._text}, {where}")
+      for note in dict.fromkeys(note for lines in told for note in lines[1:]):
+        narration.say(note)
+      self._is_shown = True
+      self._clear()
+    return self._is_shown
+
+  def _clear(self) -> None:
+    for path in self._paths:
+      path.unlink(missing_ok=True)
+
+
 class Display:
   """A live table on a terminal, and a plain line now and then elsewhere."""
 

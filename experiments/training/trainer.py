@@ -29,7 +29,9 @@ class _Monitor:
     display: progress.Display,
     request: stopping.Request,
     callback: events.Callback | None,
+    heading: progress.Heading,
   ):
+    self._heading = heading
     self._display, self._request, self._callback = display, request, callback
     self._log = folder.path / "native.log"
     self._reader = events.Reader(folder) if callback else None
@@ -42,10 +44,12 @@ class _Monitor:
         self._is_enough |= bool(self._callback(event))
 
   def tick(self) -> bool:
+    has_begun = self._heading.show()
     self.tell()
     if self._is_enough or self._request.signal is not None:
       return True
-    self._display.update()
+    if has_begun:
+      self._display.update()
     if time.monotonic() >= self._next_trim:
       self._next_trim = time.monotonic() + _TRIM_SECONDS
       native_log.trim(self._log)
@@ -94,15 +98,11 @@ def train(
           "last snapshot, with a new optimiser."
         )
     verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
-    say(
-      f"{verb} {run.agent} on {run.game} against {run.opponents}, "
-      f"{run.population_size} x {progress.short(run.num_steps)} steps, "
-      f"{run.launch}, in {folder.path}"
-    )
+    heading = progress.Heading(verb, run, folder)
     backend = importlib.import_module(f"opre.distributed.{run.launch}")
     program = graph.build(run, game, folder)
-    with progress.Display(run, folder) as display:
-      monitor = _Monitor(folder, display, request, callback)
+    with heading, progress.Display(run, folder) as display:
+      monitor = _Monitor(folder, display, request, callback, heading)
       backend.launch(program, monitor)
     monitor.tell()
     if request.signal is not None:

@@ -147,7 +147,8 @@ def _run_stage(
       stack.enter_context(native_log.to(log := folder.path / "native.log"))
       stack.callback(native_log.trim, log)
       stack.enter_context(threadpoolctl.threadpool_limits(1))
-      devices.alone()
+      for note in devices.describe(devices.alone())[1:]:
+        narration.say(note)
       stages = stages_lib.Stages(
         sessions.Sessions(
           run, folder, ledger, lambda: request.signal is not None

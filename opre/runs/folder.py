@@ -37,6 +37,7 @@ class Member:
     self.evaluation = path / "evaluation.jsonl"
     self.checkpoint = path / "checkpoint.npz"
     self.events = path / "events"
+    self.device = path / ".device"  # Tells the launcher, which removes it.
     self.discovered = path / "discovered" / "options.npz"
 
   def snapshot(self, steps: int) -> pathlib.Path:

@@ -63,6 +63,7 @@ class PopulationTest(absltest.TestCase):
         r"Finished in|  member \d: |Metrics, |Next |  opre |  tensorboard )"
         r"[ -~]*$",
       )
+    self.assertRegex(smoke.output, "Training opre .*, learning on CPU\n")
     self.assertIn("opre evaluate --player=runs/opre-rws-smoke-0/", smoke.output)
 
   def test_ctrl_c_on_a_terminal_and_then_a_schedulers_term(self):

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-import tensorflow as tf
 import tree
 
 from opre import environments
@@ -54,13 +53,6 @@ def batch(run: config.Run, network: network_lib.Network) -> unroll_lib.Unroll:
   )
 
 
-def _name(device: str) -> str:
-  spec = tf.DeviceSpec.from_string(device)
-  physical = tf.config.get_visible_devices(spec.device_type)[0]
-  model = tf.config.experimental.get_device_details(physical).get("device_name")
-  return f"{spec.device_type} ({model})" if model else spec.device_type
-
-
 def main(progress: progress_lib.Progress, preset: str) -> None:
   device = devices.claim(program.Placement(gpu=0))
   # At its own rate it would overfit the batch, and its numbers turn extreme.
@@ -80,5 +72,5 @@ def main(progress: progress_lib.Progress, preset: str) -> None:
 
   for _ in range(_WARM_UP_UPDATES):
     work()
-  progress.labels["device"] = _name(device)
+  progress.labels["device"] = devices.describe(device)[0]
   progress.repeat(work)

@@ -1,6 +1,9 @@
 """What TensorFlow is told on a machine with GPUs, which are mocks here."""
 
+import os
+import pathlib
 import sys
+import tempfile
 import types
 from unittest import mock
 
@@ -43,6 +46,33 @@ class DevicesTest(parameterized.TestCase):
         for gpu in (0, 1, 2, None)
       ]
     self.assertEqual(placed, ["GPU:0", "GPU:1", "GPU:0", "CPU:0"])
+
+  def _describe(self, kind, **environment):
+    """Describes a device, on a machine whose driver lists a card."""
+    folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
+    (folder / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    spec = types.SimpleNamespace(device_type=kind, device_index=0)
+    self.tf.DeviceSpec.from_string.return_value = spec
+    with mock.patch.dict(os.environ, environment, True, PATH=str(folder)):
+      return devices.describe(kind)
+
+  def test_a_gpu_that_tensorflow_cannot_use_is_named_unless_it_is_hidden(self):
+    name, note = self._describe("CPU")
+    self.assertEqual(name, "CPU")
+    self.assertIn("(Tesla T4) that TensorFlow cannot use", note)
+    self.assertEqual(self._describe("CPU", CUDA_VISIBLE_DEVICES=""), ["CPU"])
+
+  @parameterized.parameters(((7, 5), 1), ((9, 0), 2))
+  def test_a_gpu_is_named_and_a_slow_start_foretold(self, capability, lines):
+    gpu = types.SimpleNamespace(name="/physical_device:GPU:3")
+    self.tf.config.get_visible_devices.return_value = [gpu]
+    self.tf.config.experimental.get_device_details.return_value = {
+      "device_name": "Card",
+      "compute_capability": capability,
+    }
+    described = self._describe("GPU")
+    self.assertEqual((described[0], len(described)), ("GPU 3 (Card)", lines))
 
 
 if __name__ == "__main__":
