@@ -62,6 +62,7 @@ PLAYER_RECORD = np.dtype(
   align=True,
 )
 Record = Any
+_lowest_bit: Any = numbers.trailing_zeros
 
 # The kernel allocates nothing, so it runs without numba's reference counting.
 # Inlining saves copying `Tables` and `State` into every call.
@@ -308,7 +309,7 @@ def _settle(
   """Ends that step, and returns whether a hit ended the game."""
   order, tags, hit = s.games[g].order, np.int64(s.games[g].tags), False
   while tags:
-    hit |= _tag(t, s, g, order >> 4 * numbers.trailing_zeros(tags) & 15, reward)
+    hit |= _tag(t, s, g, order >> 4 * _lowest_bit(tags) & 15, reward)
     tags &= tags - 1
   s.games[g].steps += 1
   if hit and t.hit_ends_episode:
