@@ -105,8 +105,7 @@ class Launcher:
         theirs = peers.Peer(self.peers_dir, peer)
         if not theirs.is_installed:
           raise UnavailableError(f"{peer} is not installed (--install_peers)")
-        python, variables = theirs.python, theirs.variables(scratch)
-        variables |= _KEEP_MEMORY
+        python, variables = theirs.python, theirs.variables() | _KEEP_MEMORY
       variables |= extra
       cores = self.cores[:num_cores]
       command = [python, "-m", *arguments]

@@ -1,5 +1,6 @@
 """The peers, each in a Python environment of its own."""
 
+import hashlib
 import os
 import pathlib
 import shutil
@@ -97,17 +98,17 @@ class Peer:
       last = " ".join(done.stdout.strip().splitlines()[-2:])
       raise errors.RunError(f"Could not install {self.name}: {last}")
 
-  def variables(self, scratch: pathlib.Path) -> dict[str, str]:
+  def variables(self) -> dict[str, str]:
     """Returns the variables under which it imports `opre`, and stays offline.
 
     The package is reached through a link, because the folder around it may hold
-    all our dependencies.
+    all our dependencies. The link lasts, for numba keeps kernels by their path.
     """
-    link = scratch / "path" / "opre"
-    link.parent.mkdir()
-    link.symlink_to(pathlib.Path(opre.__file__).parent)
-    cache = self._path / "cache"
-    cache.mkdir(exist_ok=True)
+    cache, package = self._path / "cache", pathlib.Path(opre.__file__).parent
+    link = cache / hashlib.sha256(bytes(package)).hexdigest()[:12] / "opre"
+    if not link.is_symlink():
+      link.parent.mkdir(parents=True, exist_ok=True)
+      link.symlink_to(package)
     return {
       "PYTHONPATH": str(link.parent),
       "NUMBA_CACHE_DIR": str(cache),

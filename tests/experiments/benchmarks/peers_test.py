@@ -81,10 +81,11 @@ class PeersTest(absltest.TestCase):
     )
     printed = subprocess.check_output(
       [sys.executable, "-S", "-c", code],
-      env=self.peer.variables(self.folder),
+      env=self.peer.variables(),
       cwd=self.folder,
     )
     self.assertEqual(printed, b"None\n")
+    self.assertEqual(self.peer.variables(), self.peer.variables())
 
   def test_the_task_is_our_game_with_a_row_for_each_seat(self):
     seats = task.SelfPlay(8)

@@ -79,8 +79,10 @@ class ReportTest(parameterized.TestCase):
 
   @parameterized.parameters(*parts.PARTS)
   def test_nothing_measured_is_nothing_judged(self, part):
-    verdicts = {row.verdict for row in rows.of(_results(part, {}))}
-    self.assertEqual(verdicts - {""}, {"not judged"})
+    found = rows.of(_results(part, {}))
+    self.assertNotEmpty(found)
+    for row in found:
+      self.assertEqual(row.verdict, "not judged" if row.target else "")
 
   @parameterized.parameters((0.05, False), (0.9, True))
   def test_a_busy_machine_is_named(self, load, is_named):
