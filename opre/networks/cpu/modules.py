@@ -83,7 +83,9 @@ class _Torso(torsos.Torso):
   """Looks up rows of its first matrix, in place of products with one-hots."""
 
   def read(self, inputs: encoders.Inputs) -> tf.Tensor:
-    parts, features, codes, start = [], [], [], 0
+    features: list[tf.Tensor] = []
+    codes: list[tf.Tensor] = []
+    parts, start = [], 0
     for encoder, arrays in inputs:
       rows = slice(start, start := start + encoder.size)
       if encoder.is_one_hot:
