@@ -2,6 +2,8 @@
 
     python tools/keep.py reproduce runs/reproduce-laptop
     python tools/keep.py long runs/long "COMMIT: opre population ..."
+    python tools/keep.py discovery_long runs/long "COMMIT: opre population ..."
+    python tools/keep.py best FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
     python tools/keep.py discovery FOLDER_OF_SCORES "COMMIT: opre ..." ...
     python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
 
@@ -80,14 +82,19 @@ def _shipped(folder: pathlib.Path) -> _Rows:
 
 
 def _discovery(folder: pathlib.Path) -> _Rows:
-  """As `_shipped`, for scores of runs that are still where they were scored."""
-  returns: dict[tuple[str, str], list[float]] = {}
-  for path in sorted(folder.glob("*.json")):
+  """As `_shipped`, for scores of runs that are still where they were scored.
+
+  The name of a folder inside `folder` says what was changed for its runs.
+  """
+  returns: dict[tuple[str, str, str], list[float]] = {}
+  for path in sorted(folder.rglob("*.json")):
     score = json.loads(path.read_bytes())
     run = folder_lib.Folder(pathlib.Path(score["player"]).parents[1]).config()
-    returns.setdefault((run.game, run.agent), []).append(score["mean_return"])
+    name = "_with_".join(["mean_return", *path.relative_to(folder).parts[:-1]])
+    key = run.game, run.agent, name
+    returns.setdefault(key, []).append(score["mean_return"])
   for who, values in returns.items():
-    yield from _each(*who, "mean_return", values)
+    yield from _each(*who, values)
 
 
 def _write(path: pathlib.Path, made_by: Iterable[str], rows: Iterable) -> None:
@@ -117,7 +124,9 @@ def main(kind: str, folder: str, *made_by: str) -> None:
   keys = "episode_most_collected", "episode_confrontations", "explained_p"
   rows = {
     "long": _curves("rws", "opre", root, *keys),
+    "discovery_long": _curves("rws", "opre_mix_pg", root),
     "shipped": _shipped(root),
+    "best": _shipped(root),
     "discovery": _discovery(root),
   }
   _write(TABLES / f"{kind}.csv", made_by, rows[kind])

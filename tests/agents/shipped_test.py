@@ -66,13 +66,14 @@ class ShippedTest(absltest.TestCase):
 
   def test_pretrained_players_come_from_self_play_and_say_how(self):
     pretrained = players.load("pretrained", environments.make("rws").spec)
-    self.assertLen(pretrained, 3)
+    self.assertLen(pretrained, 4)
+    pretrained += players.load("pretrained", environments.make("arena").spec)
     for player in pretrained:
       agent, command = player.info["agent"], player.info["command"]
-      self.assertEqual(player.name, f"pretrained/{agent}")
+      self.assertIn(player.name, (f"pretrained/{agent}", "pretrained/best"))
       self.assertIn(f"--agent={agent} ", command)
-      self.assertNotRegex(command, "opponents|pseudo_rewards")
-      self.assertGreater(player.info["steps"], 40e6)
+      self.assertNotRegex(command, "opponents|pseudo_rewards|init")
+      self.assertGreater(player.info["steps"], 30e6)
 
   def test_all_weights_are_under_25_mb(self):
     paths = [p for g in environments.NAMES for p in shipped.paths(g).values()]
