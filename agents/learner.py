@@ -133,9 +133,7 @@ class Learner(acme.Learner):
     if normalises:
       self.normaliser.observe_rewards(unroll.reward[1:][acted])
     scales = self.normaliser.scales()
-    rate = schedules.at(self._run.learner.learning_rate, counts["steps"])
-    if self._last_step and (share := self._run.learner.cooldown):
-      rate *= np.clip((1 - counts["steps"] / self._last_step) / share, 0, 1)
+    rate = self._learning_rate(counts)
     with tf.device(self._device):
       scalars, beliefs = self._update(
         unroll._replace(episodes=None, updates=None),
@@ -164,6 +162,12 @@ class Learner(acme.Learner):
     self._counter.increment(steps=int(acted.sum()), updates=1)
     self.revision += 1
     return results | self.counts()
+
+  def _learning_rate(self, counts: Mapping[str, int]) -> float:
+    rate = schedules.at(self._run.learner.learning_rate, counts["steps"])
+    if self._last_step and (share := self._run.learner.cooldown):
+      rate *= np.clip((1 - counts["steps"] / self._last_step) / share, 0, 1)
+    return rate
 
   def _backpropagate(
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor

@@ -1,6 +1,6 @@
 """Takes one member through the stages of the `discovery` recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 import functools
 from typing import Any
 
@@ -16,7 +16,9 @@ from opre.runs import snapshots
 
 _PREFIX = "discovery/"
 _DISTINCT = 0.1  # Options that are less distinct than this have found nothing.
-_PATIENCE = 1000  # The updates that they get to become so, if they can move.
+# The fewest updates in the stage, if the features can move. The directions take
+# about as long to forget their start, and options may pause on the way apart.
+_PATIENCE = 1000
 _LATEST = 40  # The updates over which that is judged.
 _MEASURES = ("distinctness", "separation", "p_explains_q")
 
@@ -67,19 +69,27 @@ class StagedLearner(learner.Learner):
     distinctness, separation, guess = np.transpose(self._measures)
     distinct = bool(distinctness[-_LATEST:].mean() > _DISTINCT)
     limits = self._run.discovery
-    if distinct:
+    patience = _PATIENCE if self._discoverer.has_paid else stages.MIN_UPDATES
+    if len(distinctness) < patience:
+      is_over = False
+    elif distinct:
       is_over = all(
         stages.has_settled(x, limits.tolerance) for x in (separation, guess)
       )
     else:
-      patience = _PATIENCE if self._discoverer.has_paid else stages.MIN_UPDATES
       means = np.convolve(distinctness, np.full(_LATEST, 1 / _LATEST), "valid")
-      is_over = len(distinctness) >= patience and means.max() <= _DISTINCT
+      is_over = means.max() <= _DISTINCT
     if is_over or results["steps"] >= limits.max_share * self._run.num_steps:
       self._answer(distinct)
       if distinct and not self._run.init:
         self.adopt(self._discoverer.bequest())
     return results | where
+
+  def _learning_rate(self, counts: Mapping[str, int]) -> float:
+    """It falls, because at a constant rate a long run gets slowly worse."""
+    full = self._run.discovery.full_rate_updates
+    updates = max(counts["updates"] - self.began, full)
+    return super()._learning_rate(counts) * (full / updates) ** 0.5
 
   def _answer(self, found: bool) -> None:
     self.stage, self.found = stages.Stage.ANSWER, found

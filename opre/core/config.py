@@ -150,6 +150,8 @@ class Discovery:
     kl_p: The weight of KL(q || p) then, which trains p.
     partner_share: Afterwards, the share that the discovered options get of the
       opposing seats that past snapshots leave.
+    full_rate_updates: After so many updates of the second stage, the step size
+      falls as one over the square root of their number.
     tolerance: Discovery ends once its measures rise by less than this share.
     max_share: Or once it has taken this share of `num_steps`.
   """
@@ -159,6 +161,7 @@ class Discovery:
   entropy: Annotated[float, pydantic.Field(ge=0)] = 0.002
   kl_p: Annotated[float, pydantic.Field(ge=0)] = 0.2
   partner_share: _Fraction = 0.8
+  full_rate_updates: _Steps = 2000
   tolerance: _Fraction = 0.05
   max_share: Annotated[float, pydantic.Field(gt=0, le=0.5)] = 0.3
 
