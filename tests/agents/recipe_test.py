@@ -14,6 +14,7 @@ from opre.agents import normaliser
 from opre.agents import opponents
 from opre.agents import population_actor
 from opre.agents import queues
+from opre.agents import recipe
 from opre.core import architecture
 from opre.core import policy
 from opre.core import stages
@@ -145,6 +146,29 @@ class StagesTest(_Case):
         self.assertLen(member._staged._measures, 5 * (len(seen) == 1))
         np.testing.assert_equal(dict(member._staged.save()), saved)
     self.assertEqual(seen, list(stages.Stage))
+
+  def _staged(self, **discovery):
+    run = tiny.run(recipe="discovery", discovery=discovery)
+    return recipe.StagedLearner(self.game.spec, run, iter(()))
+
+  def test_an_early_plateau_does_not_end_discovery(self):
+    staged, updates = self._staged(), 0
+    level = {"distinctness": 0.5, "separation": 0.2, "p_explains_q": 0.1}
+    staged._discoverer.normaliser.sums[:] = 1  # Features have moved.
+    staged._discoverer.learn = lambda _: level | {"steps": 0}
+    while staged.stage == stages.Stage.DISCOVER:
+      staged.learn(None)
+      updates += 1
+    self.assertEqual((updates, staged.found), (1000, True))
+
+  def test_the_step_size_falls_as_the_root_of_the_second_stages_updates(self):
+    staged = self._staged(full_rate_updates=10)
+    staged.began = 7
+    rates = [
+      staged._learning_rate({"steps": 0, "updates": 7 + updates})
+      for updates in (0, 10, 40, 1000)
+    ]
+    np.testing.assert_allclose(rates, [0.01, 0.01, 0.005, 0.001])
 
 
 class PartnersTest(_Case):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -9,6 +10,7 @@ import numpy as np
 
 from opre import environments
 from opre.agents import players
+from opre.agents import recipe
 from opre.analysis import habits
 from opre.core import presets
 from opre.core import stages
@@ -72,6 +74,7 @@ class _Case(parameterized.TestCase):
 
 
 class DiscoveryTest(_Case):
+  @mock.patch.object(recipe, "_PATIENCE", 200)  # This game is learned sooner.
   def test_options_part_and_the_agent_learns_to_answer_them(self):
     run = self.train("run", *_SMALL, f"--game={_TOKENS}", "--num_steps=55000")
     member = run.member(0)
