@@ -116,7 +116,7 @@ class PopulationTest(absltest.TestCase):
     launch.wait_until(lambda: len(launch.processes()) >= 3, "a fork server")
     launch.signal_group(signal.SIGINT)
     self.assertEqual(launch.finish(), 130)
-    self.assertRegex(launch.output, "^Training .*\n(0 of .*\n)*Stopped .*\n$")
+    self.assertRegex(launch.output, "^(Training .*\n)?Stopped .*\n$")
 
 
 if __name__ == "__main__":
