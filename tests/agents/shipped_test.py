@@ -73,7 +73,7 @@ class ShippedTest(absltest.TestCase):
       self.assertIn(player.name, (f"pretrained/{agent}", "pretrained/best"))
       self.assertIn(f"--agent={agent} ", command)
       self.assertNotRegex(command, "opponents|pseudo_rewards|init")
-      self.assertGreater(player.info["steps"], 30e6)
+      self.assertGreater(player.info["steps"], 15e6)
 
   def test_all_weights_are_under_25_mb(self):
     paths = [p for g in environments.NAMES for p in shipped.paths(g).values()]

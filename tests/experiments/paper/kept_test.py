@@ -61,6 +61,22 @@ class TablesTest(parameterized.TestCase):
     self.assertNotEmpty(kept)
     self.assertCountEqual(re.findall(row, page, re.M), kept)
 
+  def test_the_best_players_rows_are_made_from_the_kept_table(self):
+    page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
+    kept = _DRAW["read"]("best").query("quantity == 'mean_return'")
+    self.assertCountEqual(
+      re.findall(r"^\| `(\w+)` \| `\w+`, seed \d+ \| ([^|]+) \|$", page, re.M),
+      [
+        (x.game, f"{x.mean:+.1f} ± {x.high - x.mean:.1f}")
+        for x in kept.itertuples()
+      ],
+    )
+
+  def test_the_best_player_earns_its_kept_score(self):
+    kept = _DRAW["read"]("best").set_index(["game", "quantity"])["mean"]
+    mean, reach = _score("pretrained/best")
+    self.assertAlmostEqual(mean, kept["rws", "mean_return"], delta=2 * reach)
+
   def test_the_transfer_pages_table_is_made_from_the_kept_one(self):
     table = _DRAW["read"]("transfer").groupby(["method", "set", "seed"])
     score, finished = table.score.mean(), table.finished.mean()
