@@ -32,7 +32,7 @@ class _Array:
 
 
 class _Axis:
-  """As `soap.Axis`, for a stack of matrices [S, rows, columns]."""
+  """As the plain SOAP's, for a stack of matrices [S, rows, columns]."""
 
   def __init__(self, shape: tuple[int, ...], index: int):
     self._is_rows, size = index == -2, shape[index]

@@ -19,7 +19,7 @@ _DISTINCT = 0.1  # Options that are less distinct than this have found nothing.
 # The fewest updates in the stage, if the features can move. The directions take
 # about as long to forget their start, and options may pause on the way apart.
 _PATIENCE = 1000
-_LATEST = 40  # The updates over which that is judged.
+_LATEST = 40  # The updates over which distinctness is judged.
 _MEASURES = ("distinctness", "separation", "p_explains_q")
 
 

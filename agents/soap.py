@@ -33,7 +33,7 @@ def turn(
   return basis, np.square(old.swapaxes(-1, -2) @ basis)
 
 
-class Axis:
+class _Axis:
   """The rows or the columns of a matrix, or of a stack of matrices.
 
   Attributes:
@@ -87,7 +87,7 @@ class Soap(snt.Optimizer):
       for _ in range(2)
     )
     self.axes: list[list[Any]] = [
-      [Axis(x.shape, index) for index in rotated_axes(x.shape)]
+      [_Axis(x.shape, index) for index in rotated_axes(x.shape)]
       for x in parameters
     ]
 
@@ -120,7 +120,7 @@ class Soap(snt.Optimizer):
 
 
 def _rotated(
-  x: tf.Tensor, axes: Sequence[Axis], back: bool = False
+  x: tf.Tensor, axes: Sequence[_Axis], back: bool = False
 ) -> tf.Tensor:
   for axis in axes:
     x = axis.rotate(x, axis.basis, back)

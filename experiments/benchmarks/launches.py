@@ -126,7 +126,7 @@ class Launcher:
     """Runs a learner alone. No other launch is shown a GPU."""
     command = _workload("learner", preset=preset)
     cores = min(2, len(self.cores))
-    with self.command(command, cores, extra=_KEEP_MEMORY) as (tree, scratch):
+    with self.command(command, cores, extra={}) as (tree, scratch):
       yield meter_lib.Meter(tree, [scratch / _PROGRESS])
 
   @contextlib.contextmanager

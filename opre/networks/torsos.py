@@ -19,13 +19,10 @@ class Torso(snt.Module):
     ]
 
   def __call__(self, features: tf.Tensor) -> tf.Tensor:
-    return self._finish(self._layers[0](features))
+    for layer in self._layers:
+      features = tf.nn.relu(layer(features))
+    return features
 
   def read(self, inputs: encoders.Inputs) -> tf.Tensor:
     """The same, from inputs that are yet to be encoded."""
     return self(encoders.features(inputs))
-
-  def _finish(self, x: tf.Tensor) -> tf.Tensor:
-    for layer in self._layers[1:]:
-      x = layer(tf.nn.relu(x))
-    return tf.nn.relu(x)

@@ -17,7 +17,7 @@ def forward(table: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
 def backward(
   d_out: np.ndarray, table: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-  d_table = aligned.zeros(*table.shape)
+  d_table = aligned.like(table)
   scatter(d_out, codes, d_table)
   return (d_table,)
 

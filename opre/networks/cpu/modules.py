@@ -96,9 +96,8 @@ class _Torso(torsos.Torso):
         features.append(tf.add_n([*map(encoder, arrays)]))
     weights = [x for layer in self._layers for x in (layer.w, layer.b)]
     shape = [[*features, *codes][0].shape[0], self._layers[-1].output_size]
-    return custom_op.call(mlp.Mlp(parts), [*weights, *features, *codes], shape)[
-      0
-    ]
+    arguments = [*weights, *features, *codes]
+    return custom_op.call(mlp.Mlp(parts), arguments, shape)[0]
 
 
 class _Options(options.Options):

@@ -46,8 +46,8 @@ def backward(
 ) -> tuple[np.ndarray, ...]:
   """Returns the gradients of `forward`'s logits for each of its arguments."""
   first, second = (a.swapaxes(1, 2).copy() for a in (hidden_w, w))
-  d_x, d_hidden_w, d_hidden_b, d_w = (
-    aligned.zeros(*a.shape) for a in (x, hidden_w, hidden_b, second)
+  d_x, d_hidden_w, d_hidden_b, d_w = map(
+    aligned.like, (x, hidden_w, hidden_b, second)
   )
   _backward(
     d_logits, x, first, second, hidden, d_x, d_hidden_w, d_hidden_b, d_w
