@@ -23,7 +23,7 @@ _PLATFORMS = {
   "x86_64-apple-darwin": r"macosx.*x86_64",
   "x86_64-pc-windows-msvc": r"win_amd64",
 }
-_PURE_PYTHON = ("opre", "dm-acme", "gym")  # They need no wheel.
+_PURE_PYTHON = ("opre", "dm-acme", "gym", "rlcard")  # They need no wheel.
 _STUB_BYTES = 10**6  # On some platforms, `tensorflow` only names another wheel.
 _PUBLIC = {"pypi.org", "files.pythonhosted.org"}
 
