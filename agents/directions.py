@@ -1,11 +1,13 @@
 """Gives each option a direction of its own in a player's concealed features."""
 
 import numpy as np
+import scipy.linalg
 
 from opre.core import architecture as architecture_lib
 from opre.core import unroll as unroll_lib
 
 _DECAY = 0.997
+_TURN = 0.1  # Radians in an update, for each unit of skewness to be gained.
 _IMAGE_CELLS = 8  # An image is read at about this many places along a side.
 
 
@@ -42,12 +44,28 @@ def _read(item: architecture_lib.Input, array: np.ndarray) -> np.ndarray:
   return x / np.maximum(np.abs(x).sum(axis=2, keepdims=True), 1)
 
 
+def _towards_tails(along: np.ndarray) -> np.ndarray:
+  """Returns a small rotation [K, K] that skews features [N, K] to the right."""
+  sizes = along.std(axis=0)
+  if not sizes.all():
+    return np.eye(len(sizes))
+  pull = np.square(along / sizes).T @ along / (len(along) * sizes.mean())
+  pull -= pull.mean(axis=0)  # The directions must go on summing to 0.
+  turn = (pull - pull.T) / 2
+  # One rare row can give a batch any skewness, so the angle is bounded.
+  return scipy.linalg.expm(_TURN * turn / max(np.linalg.norm(turn), 1))
+
+
 class Directions:
   """W [K, F]: how each option's features differ from those of the others.
 
   W is the running covariance of the option with the features, with its singular
   values set to 1. So no two options can come to want the same thing, and each
   is drawn on towards what it already does a little more than the rest.
+
+  Until the options differ, any rotation of those directions would hold itself
+  in place, even one in which each option merely avoids something. So they also
+  turn to where the features have their longest tails, and can go furthest.
 
   Attributes:
     covariance: [K, F], or empty before the first batch.
@@ -84,6 +102,7 @@ class Directions:
     spread = np.sqrt(np.vdot(along, along) * np.vdot(z, z)) / len(x)
     correlation = separation / spread if spread > 1e-9 else 0.0
     self.covariance += (1 - _DECAY) * (covariance - self.covariance)
+    self.covariance = _towards_tails(along) @ self.covariance
     return {
       "separation": float(separation),
       "distinctness": float(correlation * abs(correlation)),

@@ -79,6 +79,19 @@ class DirectionsTest(parameterized.TestCase):
     np.testing.assert_allclose(w @ w.T @ w, w, atol=1e-5)
     self.assertGreater(distinctness, 0.8)
 
+  @parameterized.product(options=(3, 6), seed=(0, 1, 2, 3))
+  def test_each_option_starts_by_seeking_one_thing(self, options, seed):
+    """Shares can rise from a third to 1, but can fall only to 0."""
+    rng = np.random.default_rng(seed)
+    found = directions.Directions(options, seed)
+    for _ in range(100):
+      shares = rng.dirichlet([2, 2, 2], size=1000)
+      found.observe(shares, rng.integers(options, size=1000))
+    w = found.matrix()
+    self.assertLen(set(w.argmax(axis=1)), 3)
+    # It is 2 when one share is sought, and 1/2 when one is avoided.
+    self.assertGreater((w.max(axis=1) / -w.min(axis=1)).min(), 1.4)
+
   def test_options_that_change_nothing_are_not_distinct(self):
     self.assertLess(abs(self._measure(3, 50, lean=0.0)[1]), 0.02)
 
