@@ -57,6 +57,7 @@ class Discoverer(learner.Learner):
       entropy=run.discovery.entropy,
       kl_p=run.discovery.kl_p,
       kl_q=0.0,
+      behaviour_value=False,
     )
     rate = run.discovery.learning_rate
     sizes = dataclasses.replace(run.learner, learning_rate=rate)

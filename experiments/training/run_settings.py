@@ -77,6 +77,8 @@ def _implied(run: config.Run) -> dict[str, Any]:
       agent = implied["agent"] = header.agent
   if discovers and not table.get(agent).heads.options:
     implied |= presets.DISCOVERY_WITHOUT_OPTIONS
+  if discovers and "behaviour_gradient" in table.get(agent).terms:
+    implied |= presets.DISCOVERY_WITH_BEHAVIOUR_GRADIENT
   return implied
 
 

@@ -65,6 +65,8 @@ class Loss:
     kl_q: The weight of KL(q || p) as it trains q.
     option_entropy: The weight of H_T(q) - H_B(q).
     prediction: The weight of the prediction that `baseline_aux` makes.
+    behaviour_gradient: The weight of mu's policy gradient in `opre_mix_pg`.
+    behaviour_value: Whether V learns the return of mu, and not that of pi.
   """
 
   discount: _Fraction = 0.997
@@ -76,6 +78,8 @@ class Loss:
   kl_q: schedules.Schedule = 0.0
   option_entropy: schedules.Schedule = ((18e6, 0.0002), (20e6, 0.003))
   prediction: schedules.Schedule = 0.1
+  behaviour_gradient: Annotated[float, pydantic.Field(ge=0)] = 1.0
+  behaviour_value: bool = False
 
 
 @settings.frozen

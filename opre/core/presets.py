@@ -14,6 +14,7 @@ NO_DEPARTURES: dict[str, Any] = {
   "network.shares": False,
   "network.episode_codes": 0,
   "loss.trace_lambda": 1.0,
+  "loss.behaviour_value": False,
   "loss.entropy": 0.0005,
   "loss.kl_p": 0.01,
   "loss.kl_q": 0.01,
@@ -104,6 +105,11 @@ DISCOVERY: dict[str, Any] = {
 }
 # With the entropy bonus that suits options, a flat policy stays uniform.
 DISCOVERY_WITHOUT_OPTIONS = {"loss.entropy": 0.0003, "loss.trace_lambda": 0.8}
+# Pi is told the answer, so neither its gradient nor its value pays for looking.
+DISCOVERY_WITH_BEHAVIOUR_GRADIENT = {
+  "loss.behaviour_gradient": 3.0,
+  "loss.behaviour_value": True,
+}
 _LAPTOP_DISCOVERY = {"population_size": 1, "num_steps": 20_000_000}
 
 # Further changes when `opponents` is not `self`. Frozen opponents have their

@@ -32,6 +32,8 @@ def losses(
 
   # Line 6: V-trace for pi and V, from what mu (equation 3) played.
   returns, advantages, _ = x.targets
+  if x.loss.behaviour_value:  # A departure.
+    returns = x.behaviour_targets.values
   log_pi = x.log_pi  # Equation 2: the sum over z of q eta, with q stopped.
   v = x.value  # Equation 1: the sum over z of q c.
   add("policy_gradient", -x.mean(advantages * x.chosen(log_pi)))

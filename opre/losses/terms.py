@@ -84,6 +84,17 @@ class Context:
   def targets(self) -> vtrace.Targets:
     return self.vtrace(self.log_pi)
 
+  @functools.cached_property
+  def log_mu(self) -> tf.Tensor:
+    """The policy that acts, by equation 3 with p stopped."""
+    if self.log_eta.shape[0] == 1:
+      return self.log_eta[0]
+    return mixtures.policy(tf.stop_gradient(self.log_p), self.log_eta)
+
+  @functools.cached_property
+  def behaviour_targets(self) -> vtrace.Targets:
+    return self.vtrace(self.log_mu)
+
   def chosen(self, log_policy: tf.Tensor) -> tf.Tensor:
     """Returns the log probability [T + 1, B] of the actions that were taken."""
     taken = tf.one_hot(self.unroll.action, log_policy.shape[0], axis=0)
@@ -125,8 +136,8 @@ def kl(x: Context) -> tf.Tensor:
 
 def behaviour_gradient(x: Context) -> tf.Tensor:
   """The policy gradient of mu, into eta alone (OPRE mix PG)."""
-  log_mu = mixtures.policy(tf.stop_gradient(x.log_p), x.log_eta)
-  return -x.mean(x.vtrace(log_mu).advantages * x.chosen(log_mu))
+  gains = x.behaviour_targets.advantages * x.chosen(x.log_mu)
+  return -x.loss.behaviour_gradient * x.mean(gains)
 
 
 def prediction(x: Context) -> tf.Tensor:
