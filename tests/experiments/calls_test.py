@@ -185,6 +185,16 @@ class OtherCallsTest(desk.TestCase):
     self.assertEqual(weights(settings={"loss.entropy": 0.5})[1], (0.5, 0.8))
     self.assertEqual(*weights(recipe="plain"))
 
+  def test_only_opre_mix_pg_values_mu_and_only_in_discovery(self):
+    def weights(**arguments):
+      grid = {"agent": ["opre", "opre_mix_pg"]}
+      plan = opre.sweep(grid=grid, seeds=1, dry_run=True, **arguments).plan
+      losses = [job.run.loss for job in plan.jobs]
+      return [(x.behaviour_gradient, x.behaviour_value) for x in losses]
+
+    self.assertEqual(weights(), [(1, False), (3, True)])
+    self.assertEqual(weights(recipe="plain"), [(1, False)] * 2)
+
   def test_psro(self):
     found = opre.psro(
       **self.run_of,

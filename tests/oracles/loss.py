@@ -113,7 +113,12 @@ def terms(agent, live, stopped, unroll, loss):
   def kl(of_q, of_p):
     return mean(lambda r: special.rel_entr(_q(of_q, r), _p(of_p, r)).sum())
 
+  def mu(outputs, row):
+    return _p(stopped, row) @ _eta(outputs, row)
+
   returns, policy_gradient = gradient(target)
+  if loss.behaviour_value and agent in _WITH_PI:
+    returns, _ = gradient(mu)
   error = mean(lambda r: (returns[r][0] - _value(live, r)) ** 2)
   found = {
     "policy_gradient": policy_gradient,
@@ -130,9 +135,7 @@ def terms(agent, live, stopped, unroll, loss):
     over_batch = entropy(mean(lambda r: _q(live, r)))
     found["option_entropy"] = loss.option_entropy * (over_time - over_batch)
   if agent == "opre_mix_pg":
-    _, found["behaviour_gradient"] = gradient(
-      lambda outputs, row: _p(stopped, row) @ _eta(outputs, row)
-    )
+    found["behaviour_gradient"] = loss.behaviour_gradient * gradient(mu)[1]
   if agent == "baseline_aux":
     found["prediction"] = loss.prediction * mean(
       lambda r: np.sum((live.prediction[:, *r] - stopped.truth[:, *r]) ** 2)

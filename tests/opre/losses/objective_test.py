@@ -161,10 +161,17 @@ def _double(outputs):
 
 
 class OracleTest(parameterized.TestCase):
-  @parameterized.product(agent=list(table.AGENTS), trace_lambda=[0, 0.8, 1])
-  def test_every_term(self, agent, trace_lambda):
+  @parameterized.product(
+    agent=list(table.AGENTS),
+    changes=[
+      {"trace_lambda": 0},
+      {"trace_lambda": 0.8, "behaviour_value": True, "behaviour_gradient": 3},
+      {"trace_lambda": 1},
+    ],
+  )
+  def test_every_term(self, agent, changes):
     outputs, unroll = _experience(agent)
-    loss = settings.updated(tiny.LOSS, {"trace_lambda": trace_lambda})
+    loss = settings.updated(tiny.LOSS, changes)
     found = _losses(agent, samples.tensors(outputs), unroll, loss)
     exact = _double(outputs)
     expected = oracle.terms(agent, exact, exact, unroll, loss)
