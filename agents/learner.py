@@ -6,6 +6,7 @@ and `learn` counts the steps (line 9).
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
 import functools
 from typing import Any
 
@@ -16,6 +17,7 @@ import numpy as np
 import sonnet as snt
 import tensorflow as tf
 
+from opre.agents import counts as counts_lib
 from opre.agents import cpu_soap
 from opre.agents import diagnostics
 from opre.agents import graphs
@@ -34,12 +36,27 @@ from opre.core import unroll as unroll_lib
 from opre.losses import objective
 from opre.losses import terms
 from opre.networks import network as network_lib
+from opre.networks import own_torso
 from opre.networks import shapes
 from opre.networks.cpu import modules as cpu
 from opre.runs import snapshots
 
 Arrays = Mapping[str, np.ndarray]
 Tensors = dict[str, tf.Tensor]
+
+
+def agent_of(run: config.Run, torso: snt.Module | None) -> table.Agent:
+  """Returns the run's agent, with the user's torso if there is one."""
+  agent = table.get(run.agent)
+  if torso is None:
+    return agent
+  if agent.network is not None:
+    raise errors.UserError(
+      f"{run.agent} has a network of its own, so it takes no torso. Put the "
+      "torso in that network."
+    )
+  network = functools.partial(own_torso.Network, torso=torso)
+  return dataclasses.replace(agent, network=network)
 
 
 class Learner(acme.Learner):
@@ -59,6 +76,7 @@ class Learner(acme.Learner):
     logger: loggers.Logger | None = None,
     device: str = "/CPU:0",
     last_step: int | None = None,
+    torso: snt.Module | None = None,
   ):
     """Builds the network and its optimiser.
 
@@ -67,19 +85,21 @@ class Learner(acme.Learner):
       run: Its `agent`, `network`, `loss` and `learner` are used.
       iterator: Yields batches of unrolls.
       seed: Fixes the initial weights.
-      counter: Counts `steps` and `updates`.
-      logger: Gets the counts and diagnostics of each update.
+      counter: Is told of `steps` and `updates`. It may have a prefix or be
+        shared, since schedules follow the learner's own counts.
+      logger: Gets each update's diagnostics, and both kinds of counts.
       device: Where the variables and the arithmetic are. The first CPU runs
         numba kernels. On any other, XLA compiles the whole update.
       last_step: Where `learner.cooldown` ends. Without it there is none.
+      torso: Maps a dictionary of observations [N, ...] to [N, features], in
+        place of the built-in torso. It is trained in place.
     """
-    self._agent = table.get(run.agent)
+    self._agent = agent_of(run, torso)
     self._run = run
     self._spec = spec
     self._seed = seed
     self._iterator = iterator
-    self._counter = counter or counting.Counter()
-    self._counter.increment(steps=0, updates=0)
+    self._counter = counts_lib.of(counter)
     self._logger = logger or loggers.NoOpLogger()
     self._device = device
     self._last_step = last_step
@@ -89,6 +109,7 @@ class Learner(acme.Learner):
         architecture_lib.Architecture(spec, run.network, self._agent.heads)
       )
       self.variables = network_lib.build(self.network)
+      self.network.is_training = True
       cpu.accelerate(self.network)
       sizes = run.learner
       kind = snt.optimizers.Adam
@@ -119,7 +140,8 @@ class Learner(acme.Learner):
     return (self._agent.network or network_lib.Network)(architecture)
 
   def step(self) -> None:
-    self._logger.write(self.learn(next(self._iterator)))
+    results = self.learn(next(self._iterator))
+    self._logger.write(self._counter.reported() | results)
 
   def learn(self, unroll: unroll_lib.Unroll) -> dict[str, Any]:
     """Makes one update, and returns its diagnostics and the counts."""
@@ -189,6 +211,7 @@ class Learner(acme.Learner):
     gradients = tape.gradient(
       present, self._train.parameters, d_outputs, "zero"
     )
+    gradients = [*map(tf.convert_to_tensor, gradients)]  # Some may be sparse.
     self._train.learning_rate.assign(scheduled[-1])
     scalars["gradient_norm"] = descend(gradients)
     self._names = list(scalars)
@@ -237,6 +260,12 @@ class Learner(acme.Learner):
 
   def snapshot(self, **origin: Any) -> snapshots.Snapshot:
     """Returns the network as a player. `origin` adds to how it was made."""
+    if isinstance(self.network, own_torso.Network):
+      raise errors.UserError(
+        "An agent with a torso of your own has no snapshot, because a snapshot "
+        "holds no code. Keep it with Acme's Checkpointer, and give its "
+        "`player()` to opre.evaluate or opre.tournament."
+      )
     run, spec = self._run, self._spec
     header = snapshots.Header(
       agent=run.agent,
@@ -268,9 +297,7 @@ class Learner(acme.Learner):
     self.revision += 1
     if "normaliser" in state:
       self.normaliser.sums[:] = state["normaliser"]
-    self._counter.increment(
-      **{name: int(state[name]) - n for name, n in self.counts().items()}
-    )
+    self._counter.resume({name: int(state[name]) for name in self.counts()})
 
   def take_weights(self, weights: Arrays) -> None:
     """Takes a snapshot's weights."""
@@ -285,8 +312,9 @@ class Learner(acme.Learner):
 
   def _state(self) -> dict[str, tf.Variable]:
     state = {"adam/step": self._optimiser.step}
-    for i, (name, variable) in enumerate(self.variables.items()):
-      state[f"network/{name}"] = variable
+    state |= {f"network/{name}": x for name, x in self.variables.items()}
+    trained = [name for name, x in self.variables.items() if x.trainable]
+    for i, name in enumerate(trained):
       state[f"adam/m/{name}"] = self._optimiser.m[i]
       state[f"adam/v/{name}"] = self._optimiser.v[i]
       if isinstance(self._optimiser, soap.Soap):

@@ -1,6 +1,6 @@
 """The network of figure 3 of the paper, and those of its baselines."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -43,11 +43,13 @@ class Network(snt.Module):
     torso: Maps encoded observations [N, features] to the LSTM's input.
     core: The LSTM.
     hindsight: Maps the encoded concealed input to the input of q or the critic.
+    is_training: Whether a learner runs it. No built-in module reads this.
   """
 
   def __init__(self, architecture: architecture_lib.Architecture):
     super().__init__(name="network")
     self.architecture = architecture
+    self.is_training = False
     sizes, heads = architecture.sizes, architecture.heads
     num_actions = architecture.spec.num_actions
     factorised = heads.critic == "factorised"
@@ -79,6 +81,10 @@ class Network(snt.Module):
 
   def initial_state(self, num_seats: int) -> Any:
     return tuple(self.core.initial_state(num_seats))
+
+  def named_variables(self) -> dict[str, tf.Variable]:
+    """Returns the variables that exist so far, by their snapshot names."""
+    return by_name(self.trainable_variables)
 
   def __call__(self, unroll: unroll_lib.Unroll) -> outputs_lib.Outputs:
     """Returns every output for every row."""
@@ -126,11 +132,16 @@ class Network(snt.Module):
       for item, x in rows.items()
       if architecture.has_shares(item)
     ]
-    x = _read(self.torso, [(self._encoder(i), [x]) for i, x in rows.items()])
-    x = tf.concat([x, *shares], 1)
+    x = tf.concat([self._perceive(rows), *shares], 1)
     x = tf.reshape(x, [*first.shape, x.shape[1]])
     memory, state = self.core.unroll(x, first, unroll.state)
     return _rows(memory), shares, state
+
+  def _perceive(
+    self, rows: Mapping[architecture_lib.Input, tf.Tensor]
+  ) -> tf.Tensor:
+    """Returns the torso's output, from each of its inputs as [N, ...]."""
+    return _read(self.torso, [(self._encoder(i), [x]) for i, x in rows.items()])
 
   def _encoder(self, item: architecture_lib.Input) -> encoders.Encoder:
     return self._encoders[self.architecture.encoder(item)]
@@ -165,8 +176,13 @@ def build(network: Network) -> dict[str, tf.Variable]:
       f"{type(network).__name__} must return Outputs whose `state` is the one "
       "after the last row, in the structure and shapes of `initial_state`."
     )
+  return network.named_variables()
+
+
+def by_name(given: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
+  """Names each of a network's variables by its place among the modules."""
   variables: dict[str, tf.Variable] = {}
-  for variable in network.trainable_variables:
+  for variable in given:
     name = variable.name.removeprefix("network/").removesuffix(":0")
     while name in variables:  # Sonnet lets sibling modules share a name.
       name += "_"

@@ -50,6 +50,10 @@ class AcmeAgentTest(parameterized.TestCase):
     batch = batches[0]
     self.assertEqual(batch.concealed["view"].shape, (6, 8, others, 4, 4))
     np.testing.assert_array_equal(batch.action[-1, :-1], batch.action[0, 1:])
+    np.testing.assert_array_equal(
+      batch.previous_action[1:],
+      np.where(batch.step_type[1:] == game.FIRST, -1, batch.action[:-1]),
+    )
     ended = np.count_nonzero(batch.step_type[1:] == game.LAST)
     lengths = [record["episode_length"] for record in log.data[:ended]]
     self.assertEqual(list(batch.episodes.sum(0)[::2]), [ended, sum(lengths)])
@@ -92,7 +96,7 @@ print("updates", int(agent._learner.state["num_steps"]), flush=True)
 os._exit(0)
 """
     result = subprocess.run(
-      [sys.executable, "-c", manual.blocks("docs/acme.md")[1] + check],
+      [sys.executable, "-c", manual.blocks("docs/acme.md")[2] + check],
       cwd=manual.ROOT,
       capture_output=True,
       text=True,
