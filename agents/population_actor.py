@@ -1,6 +1,7 @@
 """An actor (Algorithm 1): it plays hundreds of games for a whole population."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import acme
 import numpy as np
@@ -19,12 +20,18 @@ from opre.core import seeding
 from opre.core import stages
 from opre.core import unroll as unroll_lib
 from opre.play import loop
+from opre.play import turns
 from opre.play import unrolls
 from opre.runs import folder as folder_lib
 
+_Batches = list[tuple[int, unroll_lib.Unroll]]  # Each with its member.
+
 
 class PopulationActor(acme.Worker):
-  """Plays one unroll for every member's seats, queues it, and repeats."""
+  """Plays one unroll for every member's seats, queues it, and repeats.
+
+  In a turn-based game it queues a batch as soon as enough unrolls are full.
+  """
 
   finished = False  # It plays for as long as the run lasts.
 
@@ -108,14 +115,22 @@ class PopulationActor(acme.Worker):
     )
     pay = unrolls.pay(spec, run.acting.pseudo_rewards, len(self._members))
     self._recorder = unrolls.Recorder(np.repeat(pay, seats, axis=0))
-    self._builder = unrolls.Builder(run.learner.unroll_length)
+    length, size = run.learner.unroll_length, run.learner.batch_size
+    self._builder = unrolls.Builder(length)
+    reads_endings = run.recipe == "discovery"
+    self._turns = [
+      turns.Builder(length, size, seats, member.state.core, reads_endings)
+      for member in self._members
+      if spec.turn_based
+    ]
+    self._until_rotation = 0
 
   def run(self) -> None:
     while True:
       self.step()
 
   def step(self) -> bool:
-    """Plays and queues an unroll, unless a queue has yet to take the last."""
+    """Plays and queues batches, unless a queue has yet to take the last."""
     if not self.flush():
       return False
     for follower in dict.fromkeys([*self._acting, *self._followers]):
@@ -123,10 +138,14 @@ class PopulationActor(acme.Worker):
         follower.update()
     if self._read_stages() != self._stages:
       self._seat()
-    self._opponents.update()
-    while (unroll := self._play()) is None:
+    if self._until_rotation <= 0:  # Once for each unroll of every seat.
+      self._opponents.update()
+      self._until_rotation = self._run.acting.batches * len(self._members)
+    play = self._play_turn if self._turns else self._play
+    while not (batches := play()):
       pass
-    self._send(unroll)
+    self._until_rotation -= len(batches)
+    self._send(batches)
     return True
 
   def flush(self) -> bool:
@@ -138,9 +157,8 @@ class PopulationActor(acme.Worker):
   def close(self) -> None:
     """An actor has nothing to save."""
 
-  def _play(self) -> unroll_lib.Unroll | None:
-    """Plays a step. An unroll's `state` has a part for each of its batches."""
-    states = self._batch_states() if self._builder.needs_state else None
+  def _row(self) -> dict[str, Any]:
+    """Plays a step, and returns it for the seats of all members."""
     step = self._loop.step()
     after = [member.state for member in self._members]
     drawn = {
@@ -149,12 +167,31 @@ class PopulationActor(acme.Worker):
     }
     if self._run.recipe == "discovery":
       drawn[stages.OPTION] = np.concatenate([x.option for x in after])
-    return self._builder.add(
-      **self._recorder.read(step, drawn),
-      log_prob=np.concatenate([x.log_prob for x in after]),
-      state=states,
-      updates=None,
-    )
+    log_prob = np.concatenate([x.log_prob for x in after])
+    return self._recorder.read(step, drawn) | {"log_prob": log_prob}
+
+  def _play(self) -> _Batches:
+    """Plays a step. An unroll's `state` has a part for each of its batches."""
+    states = self._batch_states() if self._builder.needs_state else None
+    unroll = self._builder.add(**self._row(), state=states, updates=None)
+    if unroll is None:
+      return []
+    size, batches = self._run.learner.batch_size, []
+    for i, state in enumerate(unroll.state):
+      member = i // self._run.acting.batches
+      seats = slice(i * size, (i + 1) * size)
+      updates = self._followers[member].count("updates")
+      batches.append((member, unrolls.split(unroll, seats, state, updates)))
+    return batches
+
+  def _play_turn(self) -> _Batches:
+    row, batches = self._row(), []
+    for index, member in enumerate(self._members):
+      seats = slice(index * member.num_seats, (index + 1) * member.num_seats)
+      updates = self._followers[index].count("updates")
+      full = self._turns[index].add(row, seats, member.state.core, updates)
+      batches += [(index, batch) for batch in full]
+    return batches
 
   def _batch_states(self) -> list[policy.State]:
     size = self._run.learner.batch_size
@@ -166,16 +203,10 @@ class PopulationActor(acme.Worker):
       for i in range(0, member.num_seats, size)
     ]
 
-  def _send(self, unroll: unroll_lib.Unroll) -> None:
-    size, batches = self._run.learner.batch_size, self._run.acting.batches
-    for member, follower in enumerate(self._followers):
-      if follower.count("steps") >= self._run.num_steps:
+  def _send(self, batches: _Batches) -> None:
+    for member, batch in batches:
+      if self._followers[member].count("steps") >= self._run.num_steps:
         continue  # It plays on for the others' sake.
-      for i in range(member * batches, (member + 1) * batches):
-        seats, updates = (
-          slice(i * size, (i + 1) * size),
-          follower.count("updates"),
-        )
-        batch = unrolls.split(unroll, seats, unroll.state[i], updates)
-        self._clients[member].offer(tree.flatten(batch))
-      self._unconfirmed.append(self._clients[member])
+      self._clients[member].offer(tree.flatten(batch))
+      if self._clients[member] not in self._unconfirmed:
+        self._unconfirmed.append(self._clients[member])

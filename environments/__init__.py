@@ -25,12 +25,17 @@ def make(name: str, /, **settings: Any) -> game_lib.Game:
   """Returns a game. `make(spec.name, **spec.rules)` rebuilds it.
 
   Args:
-    name: One of `NAMES`, `PLATFORMER`, or one's own `package.module:name`.
+    name: One of `NAMES`, `PLATFORMER`, `openspiel:NAME`, or one's own
+      `package.module:name`.
     **settings: Changes to the fields of `rules.Rules`, or that game's own.
 
   Raises:
     UserError: The game or a setting is unknown, or a value is bad.
   """
+  if name.startswith(game_lib.OPENSPIEL):
+    from opre.environments import openspiel
+
+    return openspiel.make(name, **settings)
   if imports.is_reference(name):
     from opre.environments import external
 
@@ -42,7 +47,7 @@ def make(name: str, /, **settings: Any) -> game_lib.Game:
       settings_lib.updated(games.Rules(), settings, "game.")
     )
   if name not in NAMES:
-    choices = [*NAMES, PLATFORMER, "package.module:name"]
+    choices = [*NAMES, PLATFORMER, "openspiel:NAME", "package.module:name"]
     raise errors.unknown("game", name, choices)
   changed = settings_lib.updated(rules.GAMES[name], settings, "game.")
   return grid_game.GridGame(name, changed)

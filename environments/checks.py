@@ -1,5 +1,7 @@
-"""The checks that every `game.GameBatch` makes of its arguments."""
+"""The checks that games make of their arguments, and their errors."""
 
+from collections.abc import Iterator
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -38,3 +40,30 @@ def step(
       f" {restart.dtype} of shape {restart.shape}."
     )
   return actions, restart
+
+
+def fixed_seed(name: str) -> errors.UserError:
+  return errors.UserError(
+    f"With a fixed `{name}` argument every copy of the game would play the same"
+    " episodes. Leave it out and use --seed."
+  )
+
+
+def simultaneous(spec: game.GameSpec, form: str) -> None:
+  """Refuses a turn-based game for a `form` in which all act on every step."""
+  if spec.turn_based:
+    raise errors.UserError(
+      f"{spec.name} is played in turns, and in {form} all players act on every"
+      " step. Take one seat of it, with single_seat_env or gymnasium_env."
+    )
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+  """Puts the game's name in front of any `UserError`."""
+  try:
+    yield
+  except errors.UserError as error:
+    if str(error).startswith(f"Game {name}: "):
+      raise
+    raise errors.UserError(f"Game {name}: {error}") from error.__cause__

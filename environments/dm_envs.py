@@ -9,6 +9,7 @@ import numpy as np
 
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.environments import checks
 
 
 @runtime_checkable
@@ -66,6 +67,7 @@ class _Base(dm_env.Environment):
   def __init__(
     self, game: game_lib.Game, num_games: int, seed: int | None, batched: bool
   ):
+    checks.simultaneous(game.spec, "a dm_env of all seats")
     seed = secrets.randbits(63) if seed is None else seed
     self._games = games = game.batch(num_games, seed)
     stepper = games if isinstance(games, Stepper) else _MergingStepper(games)

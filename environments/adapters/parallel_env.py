@@ -11,6 +11,7 @@ import pettingzoo
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.environments import checks
 from opre.environments.adapters import conversions
 
 _ByAgent = dict[str, Any]
@@ -24,6 +25,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
   """
 
   def __init__(self, game: game_lib.Game, render_mode: str | None = None):
+    checks.simultaneous(game.spec, "a parallel environment")
     self._game = game
     self._spec = game.spec
     self._games: game_lib.GameBatch | None = None

@@ -1,7 +1,7 @@
 """One seat in each of G games, with opponents in the others."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import tree
@@ -11,6 +11,8 @@ from opre.core import game as game_lib
 from opre.core import policy
 from opre.core import seeding
 from opre.core import world
+
+_MAX_SKIPPED = 1000
 
 Opponent = policy.Player | policy.Policy
 Opponents = Opponent | Iterable[Opponent] | None
@@ -68,6 +70,10 @@ class SingleSeat:
   seats in which one was reset midway, the next round starts at a random seat,
   so that no pattern of resets keeps the whole episodes to one seat.
 
+  In a turn-based game a step runs from one of the user's turns to the next, and
+  has all the rewards between them. The first has those before it too. An episode
+  in which the user never has a turn is skipped.
+
   Attributes:
     games: The games underneath.
     seat: [G], the user's seat in each game.
@@ -90,6 +96,7 @@ class SingleSeat:
     self._turns = np.full(num_games, -1)
     self._has_stepped = np.ones(num_games, bool)
     self._was_cut = np.zeros(num_games, bool)
+    self._owed = np.zeros(num_games, np.float32)
     self.drawn = np.zeros((num_games, players - 1), int)
     # Rows are indices into arrays [G, P, ...] flattened to [G * P, ...].
     self._own_rows = np.zeros(num_games, int)
@@ -117,14 +124,8 @@ class SingleSeat:
     if (masks := self._frame.observation.get(game_lib.ACTION_MASK)) is not None:
       mask = game_lib.by_seat(masks, own)
       policy.check_legal(actions, mask, self._step_type[own], spec.name)
-    joint = np.zeros(len(self._step_type), int)
+    joint = self._opposing(self._step_type)
     joint[own] = actions
-    drawn, other_rows = self.drawn.ravel(), self._other_rows.ravel()
-    for index in range(len(self._opponents)):
-      slots = np.flatnonzero(drawn == index)
-      if len(slots):
-        rows = other_rows[slots]
-        joint[rows] = self._act(index, slots, rows)
     restart = self._step_type[own] == game_lib.LAST
     return self._advance(joint.reshape(len(restart), -1), restart)
 
@@ -132,14 +133,29 @@ class SingleSeat:
     """Returns what a critic may see in hindsight, as [G, others, ...]."""
     return self._frame.concealed_from(self._own_rows)
 
-  def _act(self, index: int, slots: np.ndarray, rows: np.ndarray) -> Any:
+  def _opposing(self, step_type: np.ndarray) -> np.ndarray:
+    """Returns actions [G x P], with those of the opponents filled in."""
+    joint = np.zeros(len(step_type), int)
+    drawn, other_rows = self.drawn.ravel(), self._other_rows.ravel()
+    for index in range(len(self._opponents)):
+      slots = np.flatnonzero(drawn == index)
+      rows = other_rows[slots]
+      kinds = step_type[rows]
+      if (kinds <= game_lib.MID).any() if self._spec.turn_based else len(rows):
+        joint[rows] = self._act(index, slots, rows, kinds)
+    return joint
+
+  def _act(
+    self, index: int, slots: np.ndarray, rows: np.ndarray, kinds: np.ndarray
+  ) -> Any:
     """Calls one opponent, once, for all the seats that it holds."""
     player, whole = self._opponents[index], self._states[index]
     alone = len(self._opponents) == 1  # Then its state can be any object.
-    actions, state = policy.act(
+    act = policy.act_in_turn if self._spec.turn_based else policy.act
+    actions, state = act(
       player.policy,
       world.as_seen_by(player, self._frame).seen_by(rows),
-      self._step_type[rows],
+      kinds,
       whole if alone else tree.map_structure(lambda x: x[slots], whole),
       self._rng,
       self._spec.num_actions,
@@ -149,19 +165,54 @@ class SingleSeat:
     return actions
 
   def _advance(self, actions: np.ndarray, restart: np.ndarray) -> View:
-    frame = self.games.advance(actions, restart)
-    if restart.any():
-      self._reseat(np.flatnonzero(restart))
+    reward = self._take(self.games.advance(actions, restart), restart)
     self._has_stepped = ~restart
-    self._frame, self._step_type = frame, frame.step_type.ravel()
-    rows = self._own_rows
+    if self._spec.turn_based:
+      reward = self._await_turns(reward + self._owed * ~restart)
+    frame, rows = self._frame, self._own_rows
     return View(
       self._step_type[rows],
-      frame.reward.take(rows),
+      reward,
       frame.discount.take(rows),
       frame.seen_by(rows),
       game_lib.by_seat(frame.statistics, rows),
     )
+
+  def _take(
+    self, frame: game_lib.BatchedTimeStep, restart: np.ndarray
+  ) -> np.ndarray:
+    """Makes `frame` the latest step, and returns the user's rewards in it."""
+    if restart.any():
+      self._reseat(np.flatnonzero(restart))
+    self._frame, self._step_type = frame, frame.step_type.ravel()
+    return frame.reward.take(self._own_rows)
+
+  def _await_turns(self, reward: np.ndarray) -> np.ndarray:
+    """Plays on until the user is to act, or has left, in every game."""
+    games, players = (
+      cast(game_lib.TurnBatch, self.games),
+      self._spec.num_players,
+    )
+    is_new, skipped = ~self._has_stepped, np.zeros(len(reward), int)
+    while True:
+      own = self._step_type[self._own_rows]
+      restart = is_new & (own == game_lib.LAST)
+      paused = (own != game_lib.IDLE) & ~restart
+      if paused.all():
+        break
+      skipped += restart
+      if skipped.max() > _MAX_SKIPPED:
+        raise errors.UserError(
+          f"{self._spec.name} gave the user no turn in {_MAX_SKIPPED} episodes."
+        )
+      # A seat is tried again, but not for ever: some never have a turn.
+      self._has_stepped = restart & (skipped % (_MAX_SKIPPED // 20) == 0)
+      still = (paused | restart).repeat(players)
+      joint = self._opposing(np.where(still, game_lib.IDLE, self._step_type))
+      frame = games.advance(joint.reshape(-1, players), restart, paused)
+      reward = reward * ~restart + self._take(frame, restart)
+    self._has_stepped, self._owed = ~is_new, reward * is_new
+    return reward * ~is_new
 
   def _reseat(self, games: np.ndarray) -> None:
     players = self._spec.num_players

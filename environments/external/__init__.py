@@ -17,6 +17,7 @@ from opre.core import errors
 from opre.core import game
 from opre.core import imports
 from opre.core import world
+from opre.environments import checks
 from opre.environments.external import batches
 from opre.environments.external import dm_env_source
 from opre.environments.external import layouts
@@ -43,7 +44,7 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
       f"{reference!r} does not name a game: write package.module:name, with no"
       " folder and no `.py`."
     )
-  with sources.naming(reference), _explaining_failure(arguments):
+  with checks.naming(reference), _explaining_failure(arguments):
     rules = _as_json(arguments)
     source = _build(reference, arguments, seed=0)
     with contextlib.closing(source.env):
@@ -118,10 +119,7 @@ def _build(
       " builds the environment, because training needs many copies."
     )
   if "seed" in arguments:
-    raise errors.UserError(
-      "With a fixed `seed` argument every copy of the game would play the same"
-      " episodes. Leave it out and use --seed."
-    )
+    raise checks.fixed_seed("seed")
   seeding = {}
   if "seed" in inspect.signature(function).parameters:
     seeding["seed"] = seed

@@ -38,7 +38,7 @@ class Batch:
     self._layout = layout
     self._seed = seed
     self._episodes = [0] * num_games
-    with sources.naming(spec.name):
+    with checks.naming(spec.name):
       self._sources = [build(self._next_seed(g)) for g in range(num_games)]
       self._finalizer = weakref.finalize(self, _close, self._sources)
       self.layers = [sources.layers(source.env) for source in self._sources]
@@ -59,7 +59,7 @@ class Batch:
     """See `game.GameBatch.advance`. Bad arguments leave each game as it was."""
     shape = self._playing.shape
     actions, restart = checks.step(self, actions, restart)
-    with sources.naming(self.spec.name):
+    with checks.naming(self.spec.name):
       acting = self._playing & ~restart[:, None]
       self._check_legal(actions, acting)
       self._play_out(restart)

@@ -1,7 +1,6 @@
 """One interface over the kinds of environment that users bring."""
 
-from collections.abc import Iterator, Mapping, Sequence
-import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import dm_env
@@ -80,14 +79,3 @@ def not_discrete(actions: Any) -> errors.UserError:
     f"Each player's action must be one discrete choice, not {actions!r:.100}."
     " Wrap the game so that one integer picks the action."
   )
-
-
-@contextlib.contextmanager
-def naming(name: str) -> Iterator[None]:
-  """Puts the game's name in front of any `UserError`."""
-  try:
-    yield
-  except errors.UserError as error:
-    if str(error).startswith(f"Game {name}: "):
-      raise
-    raise errors.UserError(f"Game {name}: {error}") from error.__cause__

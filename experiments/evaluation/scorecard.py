@@ -1,5 +1,6 @@
 """`opre.evaluate`: one player's score against opponents."""
 
+import dataclasses
 import operator
 import os
 from typing import Any
@@ -52,12 +53,14 @@ class Score(Figures):
     by_opponent: By name.
     by_resource: For the opponents that were paid to collect each resource.
     by_player: By name, for example for each member of a run.
+    by_role: For each part that the player took, in a game that has several.
   """
 
   label: labels.Label
   by_opponent: dict[str, Figures]
   by_resource: dict[str, Figures]
   by_player: dict[str, Figures]
+  by_role: dict[str, Figures] = dataclasses.field(default_factory=dict)
 
   def to_pandas(self) -> Any:
     """Returns a DataFrame with the rows that are printed."""
@@ -88,6 +91,7 @@ class Score(Figures):
       *self.by_opponent.items(),
       *((f"all {name}", each) for name, each in self.by_resource.items()),
       ("overall", self),
+      *((f"as {name}", each) for name, each in self.by_role.items()),
       *((f"by {name}", each) for name, each in members.items()),
     ]
 

@@ -47,6 +47,11 @@ def score(
     rows = np.isin(results.opponent, indices)
     return _figures(episodes_lib.Results(*(c[rows] for c in results)), spec)
 
+  def in_role(role: str) -> dict[str, Any]:
+    rows = np.array(spec.roles)[results.seat] == role
+    return _figures(episodes_lib.Results(*(c[rows] for c in results)), spec)
+
+  by_role = {role: in_role(role) for role in dict.fromkeys(spec.roles)}
   resources: dict[str, list[int]] = {}
   for index, opponent in enumerate(opponents):
     if resource := opponent.info.get("resource"):
@@ -71,6 +76,7 @@ def score(
       for player, some in zip(players, each, strict=True)
     },
     "by_resource": {name: figures(some) for name, some in resources.items()},
+    **({"by_role": by_role} if by_role else {}),
   }
 
 

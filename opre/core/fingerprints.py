@@ -56,10 +56,11 @@ def of_code(name: str, arguments: Mapping[str, Any] | None = None) -> Inputs:
   The files are those that an argument names, and those that a string in the
   code names, from the current folder or from the module's.
   """
-  if not imports.is_reference(name):
+  is_library = name.startswith(game_lib.OPENSPIEL)
+  if not is_library and not imports.is_reference(name):
     return {}
   found: Inputs = {}
-  named = [name]
+  named = [] if is_library else [name]
   for text in _strings(arguments or {}):
     if _URL.match(text):
       found[f"the address {text}"] = _UNREPEATABLE

@@ -13,7 +13,7 @@ from dm_env import specs
 import numpy as np
 
 # A player's step types. The first three are those of `dm_env.StepType`. IDLE
-# marks a player that has had its LAST step and is waiting for a new episode.
+# marks a player that waits: for a new episode, or for its turn.
 FIRST, MID, LAST, IDLE = 0, 1, 2, 3
 
 # The observation, bool [A], that marks the legal actions if a game has one.
@@ -22,6 +22,9 @@ ACTION_MASK = "action_mask"
 # The statistic, if a game has it, whose growth is added to the reward that
 # members learn from. Scores never include it.
 PSEUDO_REWARD = "pseudo_reward"
+
+# What the names of OpenSpiel's games begin with.
+OPENSPIEL = "openspiel:"
 
 Observation = dict[str, np.ndarray]
 
@@ -48,6 +51,11 @@ class GameSpec:
     input_rules: The rules that fix what each part of an observation means. A
       network plays only under the values that it was trained on.
     exposed: If `world` conceals a global view, the spec as it was before.
+    turn_based: Whether players act only on their turns. Its batches are then
+      `TurnBatch`es.
+    roles: A name for each player's part, which several may share; empty if all
+      have the same.
+    dropped: The names of the game's observations that nothing reads.
   """
 
   name: str
@@ -62,6 +70,9 @@ class GameSpec:
   stock_rules: Mapping[str, Any] = dataclasses.field(default_factory=dict)
   input_rules: tuple[str, ...] = ()
   exposed: "GameSpec | None" = None
+  turn_based: bool = False
+  roles: tuple[str, ...] = ()
+  dropped: tuple[str, ...] = ()
 
 
 class BatchedTimeStep(NamedTuple):
@@ -71,8 +82,11 @@ class BatchedTimeStep(NamedTuple):
     step_type: int8 [G, P]. Each player gets FIRST, any number of MID, exactly
       one LAST, and then IDLE until the game restarts. A player that leaves
       early has its LAST before the others. A game is over once every player is
-      LAST or IDLE.
-    reward: float32 [G, P], earned on the way here; 0 on FIRST and IDLE.
+      LAST or IDLE. In a turn-based game FIRST and MID mark a player's own
+      turns, and it is IDLE before and between them. One that never has a turn
+      gets a LAST alone.
+    reward: float32 [G, P], earned on the way here. It is 0 on FIRST and IDLE,
+      except that a turn-based game may pay a player at any time up to its LAST.
     discount: float32 [G, P]; 0 on a LAST that is an ending, 1 on a cut-off.
     observation: Arrays [G, P, ...]. They are within spec for IDLE players too.
     statistics: float32 [G, P, len(spec.statistics)], for the episode so far.
@@ -133,6 +147,25 @@ class GameBatch(Protocol):
       actions: Integers [G, P] in range. Those of players that were LAST or
         IDLE, and of games that restart, are ignored.
       restart: bool [G]. These games begin a new episode instead.
+    """
+
+
+class TurnBatch(GameBatch, Protocol):
+  """The games of a turn-based game, any of which can wait for the others."""
+
+  def advance(
+    self,
+    actions: np.ndarray,
+    restart: np.ndarray,
+    paused: np.ndarray | None = None,
+  ) -> BatchedTimeStep:
+    """As `GameBatch.advance`.
+
+    Args:
+      actions: Likewise.
+      restart: Likewise.
+      paused: bool [G], and false where `restart` is true. These games ignore
+        their actions, and report their last step again with no reward.
     """
 
 

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any, Protocol
 
 import numpy as np
+import tree
 
 from opre.core import errors
 from opre.core import game
@@ -33,9 +34,10 @@ class Policy(Protocol):
 
     Args:
       observation: Arrays with one row for each seat. The actions of seats that
-        are between episodes are ignored.
-      first: bool [seats], true where a new episode begins. The policy resets
-        those rows of its state itself.
+        are between episodes or turns are ignored. In a turn-based game, so are
+        their rows of the next state.
+      first: bool [seats], true where a seat first acts in an episode. The
+        policy resets those rows of its state itself.
       state: From `initial_state` or the last call.
       rng: The only source of randomness that keeps results repeatable.
 
@@ -100,6 +102,40 @@ def act(
   if game.ACTION_MASK in observation:
     check_legal(actions, observation[game.ACTION_MASK], step_type, source)
   return actions, result[1]
+
+
+def act_in_turn(
+  policy: Policy,
+  observation: game.Observation,
+  step_type: np.ndarray,
+  state: State,
+  rng: np.random.Generator,
+  num_actions: int,
+  source: str,
+) -> tuple[np.ndarray, State]:
+  """As `act`, but only the seats whose turn it is move on to the next state."""
+  before = tree.map_structure(np.array, state)  # It may be changed in place.
+  actions, after = act(
+    policy, observation, step_type, state, rng, num_actions, source
+  )
+  waiting = step_type > game.MID
+
+  def merge(new: Any, old: np.ndarray) -> np.ndarray:
+    new = np.array(new)
+    if new.shape != old.shape or new.shape[:1] != waiting.shape:
+      raise ValueError(f"found the shapes {old.shape} and then {new.shape}")
+    new[waiting] = old[waiting]
+    return new
+
+  if state is None and after is None:
+    return actions, after
+  try:
+    return actions, tree.map_structure(merge, after, before, check_types=False)
+  except (TypeError, ValueError) as error:
+    raise errors.UserError(
+      f"{source}: in a turn-based game the state must be (), or arrays with a "
+      f"row for each seat that keep their shapes: {error!s:.100}"
+    ) from error
 
 
 def check_legal(

@@ -17,6 +17,9 @@ class Unroll(NamedTuple):
   observation has a LAST row of its own, and a seat that waits for a game has
   IDLE rows. Nothing is learned from either, but a cut-off bootstraps from LAST.
 
+  In a turn-based game a seat's rows are its own turns. None is IDLE, and an
+  ending has no LAST row: the next FIRST row has its reward, and a discount of 0.
+
   Attributes:
     observation: Arrays [T + 1, B, ...].
     concealed: Arrays [T + 1, B, others, ...], for the critic alone.

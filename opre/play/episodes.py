@@ -107,12 +107,14 @@ class Results(NamedTuple):
     returns: float64 [N].
     lengths: int [N].
     statistics: float32 [N, len(spec.statistics)].
+    seat: int [N], the player's seat in each.
   """
 
   opponent: np.ndarray
   returns: np.ndarray
   lengths: np.ndarray
   statistics: np.ndarray
+  seat: np.ndarray
 
 
 def against(
@@ -141,4 +143,5 @@ def against(
     played.returns[index, seat],
     played.lengths,
     played.statistics[index, seat],
+    seat,
   )

@@ -102,6 +102,7 @@ class PolicySeats:
     step_type: np.ndarray,
     num_actions: int,
     rng: np.random.Generator,
+    turn_based: bool = False,
   ) -> np.ndarray:
     """Returns an action for each seat."""
     acting = (step_type <= game.MID).nonzero()[0]
@@ -116,7 +117,8 @@ class PolicySeats:
       if (mask := observation.get(game.ACTION_MASK)) is not None:
         policy.check_legal(actions, mask, step_type, self._source)
     else:
-      actions[:], self.state = policy.act(
+      act = policy.act_in_turn if turn_based else policy.act
+      actions[:], self.state = act(
         acts, observation, step_type, self.state, rng, num_actions, self._source
       )
     return actions
@@ -161,13 +163,14 @@ class Loop:
     step_type = _step_types(frame.step_type, slot)
     observation = frame.seen_by(slot)
     action = np.empty(len(slot), np.int32)
+    spec = self.games.spec
     for block, seats, rng in self._blocks:
       if (shown := world.as_seen_by(block.player, frame)) is frame:
         seen = {name: array[seats] for name, array in observation.items()}
       else:
         seen = shown.seen_by(slot[seats])
       action[seats] = block.act(
-        seen, step_type[seats], self.games.spec.num_actions, rng
+        seen, step_type[seats], spec.num_actions, rng, spec.turn_based
       )
     self._actions = action.take(self._seating.seats)
     finished = self._finish(frame)

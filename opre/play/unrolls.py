@@ -109,7 +109,7 @@ class Recorder:
       paid = np.einsum("ij,ij->i", statistics, self._pay)
       reward += np.where(step_type == game.FIRST, 0, paid - self._paid)
       self._paid = paid
-    reward[step_type == game.IDLE] = 0
+    reward[slot < 0] = 0
     seen = {name: x[self._seats] for name, x in step.observation.items()}
     return {
       "observation": seen | drawn,
