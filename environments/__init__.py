@@ -25,8 +25,8 @@ def make(name: str, /, **settings: Any) -> game_lib.Game:
   """Returns a game. `make(spec.name, **spec.rules)` rebuilds it.
 
   Args:
-    name: One of `NAMES`, `PLATFORMER`, `openspiel:NAME`, or one's own
-      `package.module:name`.
+    name: One of `NAMES`, `PLATFORMER`, `openspiel:NAME`, `meltingpot:NAME`, or
+      one's own `package.module:name`.
     **settings: Changes to the fields of `rules.Rules`, or that game's own.
 
   Raises:

@@ -53,9 +53,10 @@ class Turns:
       restart: bool [G], the games that began an episode.
       paused: bool [G], those that stood still.
       acts: bool [G, P], the players that are to act next.
-      last: bool [G, P] or [G, 1], those that have just left.
+      last: bool [G, P], those that have just left.
     """
     self._has_acted[restart], self.playing[restart] = False, True
+    acts = acts & self.playing
     kind = np.where(self._has_acted, np.int8(game.MID), np.int8(game.FIRST))
     kind = np.where(last, np.int8(game.LAST), np.where(acts, kind, game.IDLE))
     if paused is not None:

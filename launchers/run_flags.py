@@ -7,7 +7,10 @@ from opre.launchers import command
 
 _SETTINGS = {
   "agent": f"{', '.join(table.AGENTS)}, or package.module:name.",
-  "game": f"{', '.join(environments.NAMES)}, or package.module:name.",
+  "game": (
+    f"{', '.join(environments.NAMES)}, openspiel:NAME, meltingpot:NAME, or"
+    " package.module:name."
+  ),
   "preset": f"Settings to start from: {', '.join(presets.PRESETS)}.",
   "recipe": "discovery (only laptop self-play has it by default) or plain.",
   "init": "Trained players, whose weights the members start from in turn.",

@@ -71,8 +71,8 @@ class SingleSeat:
   so that no pattern of resets keeps the whole episodes to one seat.
 
   In a turn-based game a step runs from one of the user's turns to the next, and
-  has all the rewards between them. The first has those before it too. An episode
-  in which the user never has a turn is skipped.
+  has all the rewards between them. The first has those before it too. An
+  episode in which the user never has a turn is skipped.
 
   Attributes:
     games: The games underneath.

@@ -1,6 +1,6 @@
 """Users' own games, named as `package.module:name`. See docs/own_games.md."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 import contextlib
 import copy
 import dataclasses
@@ -18,10 +18,13 @@ from opre.core import game
 from opre.core import imports
 from opre.core import world
 from opre.environments import checks
+from opre.environments.external import aec_source
 from opre.environments.external import batches
 from opre.environments.external import dm_env_source
 from opre.environments.external import layouts
+from opre.environments.external import meltingpot_source
 from opre.environments.external import pettingzoo_source
+from opre.environments.external import selection as selection_lib
 from opre.environments.external import sources
 from opre.environments.external import trial
 
@@ -33,8 +36,10 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
 
   Args:
     reference: `package.module:name` of a callable that returns a
-      `dm_env.Environment` or a `pettingzoo.ParallelEnv`, with discrete actions.
-    **arguments: JSON values for the callable.
+      `dm_env.Environment` or a PettingZoo environment, with discrete actions.
+      Or `meltingpot:NAME`, for a substrate.
+    **arguments: JSON values for the callable, and `observations`: lists of
+      names under `observed`, `concealed` and `dropped`.
 
   Raises:
     UserError: The game cannot be built, or is of a kind that is not supported.
@@ -45,22 +50,28 @@ def make(reference: str, /, **arguments: Any) -> game.Game:
       " folder and no `.py`."
     )
   with checks.naming(reference), _explaining_failure(arguments):
-    rules = _as_json(arguments)
-    source = _build(reference, arguments, seed=0)
+    selection, own = selection_lib.split(arguments, _parameters(reference))
+    rules = _as_json(own) | selection_lib.rules(selection)
+    source = _build(reference, own, seed=0)
     with contextlib.closing(source.env):
-      reports = source.reset(seed=0)
-      layout = layouts.Layout(source, reports[0].info)
+      infos = (x.info for x in source.reset(seed=0) if not (x.last or x.waits))
+      layout = layouts.Layout(source, next(infos, {}), selection)
     spec = game.GameSpec(
       name=reference,
-      num_players=source.num_players,
-      num_actions=source.num_actions,
+      num_players=len(source.players),
+      num_actions=layout.num_actions,
       observation=layout.observation_spec,
       concealed=layout.concealed_spec,
       statistics=layout.statistics,
       rules=rules,
+      turn_based=source.turn_based,
+      roles=layout.roles,
+      dropped=layout.dropped,
     )
-    made = _Game(spec, layout, copy.deepcopy(arguments))
+    made = _Game(spec, layout, copy.deepcopy(own))
     trial.check(lambda num_games: made.batch(num_games, seed=0))
+  if selection:
+    return world.concealing(made, layout.to_conceal)
   return world.hidden(made)
 
 
@@ -108,32 +119,41 @@ def _as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
   return rules
 
 
-def _build(
-  reference: str, arguments: Mapping[str, Any], seed: int
-) -> sources.Source:
-  """Calls the user's function, with `seed` if it has such a parameter."""
+def _function(reference: str) -> Callable[..., Any]:
   function = imports.load(reference)
   if not callable(function):
     raise errors.UserError(
       f"This is a {type(function).__name__}. Name a function or class that"
       " builds the environment, because training needs many copies."
     )
+  return function
+
+
+def _parameters(reference: str) -> Collection[str]:
+  if reference.startswith(meltingpot_source.PREFIX):
+    return ()
+  return inspect.signature(_function(reference)).parameters
+
+
+def _build(
+  reference: str, arguments: Mapping[str, Any], seed: int
+) -> sources.Source:
+  """Calls the user's function, with `seed` if it has such a parameter."""
   if "seed" in arguments:
     raise checks.fixed_seed("seed")
-  seeding = {}
-  if "seed" in inspect.signature(function).parameters:
-    seeding["seed"] = seed
-  env = function(**copy.deepcopy(dict(arguments)), **seeding)
+  given = copy.deepcopy(dict(arguments))
+  if reference.startswith(meltingpot_source.PREFIX):
+    return meltingpot_source.build(reference.partition(":")[2], seed, **given)
+  if "seed" in _parameters(reference):
+    given["seed"] = seed
+  env = _function(reference)(**given)
   if isinstance(env, pettingzoo.ParallelEnv):
     return pettingzoo_source.PettingZooSource(env)
+  if isinstance(env, pettingzoo.AECEnv):
+    return aec_source.AecSource(env)
   if isinstance(env, dm_env.Environment):
     return dm_env_source.DmEnvSource(env)
-  if isinstance(env, pettingzoo.AECEnv):
-    raise errors.UserError(
-      "This is a turn-based (AEC) environment, and players must act at the same"
-      " time. Name its `parallel_env`, if it has one."
-    )
   raise errors.UserError(
-    f"It returned a {type(env).__name__}. Return a dm_env.Environment or a"
-    " pettingzoo.ParallelEnv."
+    f"It returned a {type(env).__name__}. Return a dm_env.Environment, a"
+    " pettingzoo.ParallelEnv or a pettingzoo.AECEnv."
   )

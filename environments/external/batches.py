@@ -10,6 +10,7 @@ from opre.core import errors
 from opre.core import game
 from opre.core import seeding
 from opre.environments import checks
+from opre.environments import turns
 from opre.environments.external import layouts
 from opre.environments.external import sources
 
@@ -17,7 +18,7 @@ _MAX_PLAYED_OUT = 1000
 
 
 class Batch:
-  """A `game.GameBatch`. A player that has left keeps its last observation.
+  """A `game.TurnBatch`. A player that has left keeps its last observation.
 
   Attributes:
     layers: For each game, the user's environment and all that it wraps.
@@ -46,44 +47,53 @@ class Batch:
     self._was_played_out = np.zeros(num_games, bool)
 
     shape = (num_games, spec.num_players)
-    self._playing = np.zeros(shape, bool)
+    self._turns = turns.Turns(shape)
+    self._discount = np.zeros(shape, np.float32)
     self._statistics = np.zeros((*shape, len(spec.statistics)))
     self._observation = _blank(spec.observation, shape)
     self._concealed = _blank(spec.concealed or {}, shape)
     if game.ACTION_MASK in self._observation:
       self._observation[game.ACTION_MASK][:] = True
+    if game.ROLE in self._observation:
+      order = list(dict.fromkeys(spec.roles))
+      self._observation[game.ROLE][:] = list(map(order.index, spec.roles))
+    self._unseen = {name: x[0].copy() for name, x in self._observation.items()}
 
   def advance(
-    self, actions: np.ndarray, restart: np.ndarray
+    self,
+    actions: np.ndarray,
+    restart: np.ndarray,
+    paused: np.ndarray | None = None,
   ) -> game.BatchedTimeStep:
-    """See `game.GameBatch.advance`. Bad arguments leave each game as it was."""
-    shape = self._playing.shape
+    """See `game.TurnBatch.advance`. Bad arguments leave each game as it was."""
+    shape = self._discount.shape
     actions, restart = checks.step(self, actions, restart)
     with checks.naming(self.spec.name):
-      acting = self._playing & ~restart[:, None]
-      self._check_legal(actions, acting)
+      mask = self._observation.get(game.ACTION_MASK)
+      acting = self._turns.acting(actions, restart, paused, mask)
       self._play_out(restart)
       rows = self._layout.read(self._reports(actions, acting, restart))
 
-    reported = acting | restart[:, None]
-    step_type = np.full(shape, game.IDLE, np.int8)
-    step_type[reported] = np.where(rows.last, game.LAST, game.MID)
-    step_type[restart] = game.FIRST
-    self._playing = step_type < game.LAST
-    reward, discount = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    reward[reported], discount[reported] = rows.reward, rows.discount
-    self._statistics[reported] += rows.statistics
-    self._statistics[restart] = 0
+    def spread(values: np.ndarray, dtype: type) -> np.ndarray:
+      array: np.ndarray = np.zeros(shape, dtype)
+      array.put(rows.slot, values)
+      return array
 
-    seen = np.zeros(shape, bool)
-    seen[reported] = rows.seen
+    acts, last = spread(rows.acts, bool), spread(rows.last, bool)
+    self._discount[slice(None) if paused is None else ~paused] = 0
+    self._discount.put(rows.slot, rows.discount)
+    self._statistics[np.divmod(rows.slot, shape[1])] += rows.statistics
+    self._statistics[restart] = 0
+    if self.spec.turn_based:  # Some players may not be reported on yet.
+      for name, array in self._observation.items():
+        array[restart] = self._unseen[name]
     return game.BatchedTimeStep(
-      step_type=step_type,
-      reward=reward,
-      discount=discount,
-      observation=_update(self._observation, seen, rows.observation),
+      step_type=self._turns.update(restart, paused, acts, last),
+      reward=spread(rows.reward, np.float32),
+      discount=self._discount.copy(),
+      observation=_update(self._observation, rows.observation),
       statistics=self._statistics.astype(np.float32),
-      concealed=_update(self._concealed, seen, rows.concealed) or None,
+      concealed=_update(self._concealed, rows.concealed) or None,
     )
 
   def close(self) -> None:
@@ -92,7 +102,10 @@ class Batch:
 
   def first_legal(self) -> np.ndarray:
     """Returns each player's lowest legal action, as [G, P]."""
-    return _first_legal(self._observation, self._playing.shape)
+    mask = self._observation.get(game.ACTION_MASK)
+    if mask is None:
+      return np.zeros(self._discount.shape, int)
+    return mask.argmax(axis=-1)
 
   def _check_copies(self) -> None:
     objects = [id(env) for layers in self.layers for env in layers]
@@ -103,7 +116,8 @@ class Batch:
       )
     sizes = self.spec.num_players, self.spec.num_actions
     for source in self._sources:
-      if (found := (source.num_players, source.num_actions)) != sizes:
+      counts = [player.num_actions for player in source.players]
+      if (found := (len(counts), max(counts))) != sizes:
         raise errors.UserError(
           f"One copy has (players, actions) of {sizes} and another {found}."
           " Build the same game in each call."
@@ -115,54 +129,37 @@ class Batch:
     A single seat restarts when its player leaves, and so would never see that
     the game brings players back or pays them later.
     """
-    partly = self._playing.any(axis=1) & ~self._playing.all(axis=1)
+    playing = self._turns.playing
+    partly = playing.any(axis=1) & ~playing.all(axis=1)
     for g in np.flatnonzero(restart & partly & ~self._was_played_out):
       self._was_played_out[g] = True
-      players = np.flatnonzero(self._playing[g])
-      actions = self.first_legal()[g, players]
+      players = np.flatnonzero(self._turns.step_type[g] <= game.MID)
+      actions = self.first_legal()[g]
       for _ in range(_MAX_PLAYED_OUT):
-        chosen = dict(zip(players.tolist(), actions.tolist(), strict=True))
-        rows = self._layout.read(self._sources[g].step(chosen).values())
-        if rows.last.all():
+        chosen = {p: int(actions[p]) for p in players.tolist()}
+        rows = self._layout.read((0, x) for x in self._sources[g].step(chosen))
+        if not len(players := rows.slot[rows.acts]):
           break
-        players = players[~rows.last]
-        actions = _first_legal(rows.observation, (rows.seen.sum(),))
-        actions = actions[~rows.last[rows.seen]]
-
-  def _check_legal(self, actions: np.ndarray, acting: np.ndarray) -> None:
-    if game.ACTION_MASK not in self._observation:
-      return
-    games, players = np.nonzero(acting)
-    chosen = actions[acting]
-    legal = self._observation[game.ACTION_MASK][games, players, chosen]
-    if not legal.all():
-      raise errors.UserError(
-        f"Player {players[~legal][0]} chose action {chosen[~legal][0]}, which"
-        f" is illegal. Policies must follow the {game.ACTION_MASK!r} entry."
-      )
+        if game.ACTION_MASK in rows.observation:
+          slots, masks = rows.observation[game.ACTION_MASK]
+          actions[slots] = masks.argmax(axis=-1)
 
   def _reports(
     self, actions: np.ndarray, acting: np.ndarray, restart: np.ndarray
-  ) -> Iterator[sources.Report]:
-    """Steps or resets each game, and yields reports by game and player."""
+  ) -> Iterator[tuple[int, sources.Report]]:
+    """Steps or resets each game, and yields its reports with its index."""
     for g, source in enumerate(self._sources):
       if restart[g]:
-        yield from source.reset(self._next_seed(g)).values()
+        yield from ((g, each) for each in source.reset(self._next_seed(g)))
       elif players := acting[g].nonzero()[0].tolist():
         chosen = actions[g].tolist()
-        yield from source.step({p: chosen[p] for p in players}).values()
+        for report in source.step({p: chosen[p] for p in players}):
+          yield g, report
 
   def _next_seed(self, g: int) -> int:
     """Returns 31 bits, which every random number generator accepts."""
     self._episodes[g] += 1
     return seeding.derive(self._seed, g, self._episodes[g]) >> 32
-
-
-def _first_legal(
-  arrays: game.Observation, shape: tuple[int, ...]
-) -> np.ndarray:
-  mask = arrays.get(game.ACTION_MASK)
-  return np.zeros(shape, int) if mask is None else mask.argmax(axis=-1)
 
 
 def _blank(
@@ -178,11 +175,12 @@ def _blank(
 
 
 def _update(
-  arrays: game.Observation, where: np.ndarray, rows: game.Observation
+  arrays: game.Observation, updates: layouts.Updates
 ) -> game.Observation:
-  """Writes `rows` into `arrays`, and returns a copy for the caller to own."""
-  for name, array in arrays.items():
-    array[where] = rows[name]
+  """Writes into `arrays`, and returns a copy for the caller to own."""
+  for name, (slots, values) in updates.items():
+    array = arrays[name]
+    array[np.divmod(np.array(slots, int), array.shape[1])] = values
   return {name: array.copy() for name, array in arrays.items()}
 
 

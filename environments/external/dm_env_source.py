@@ -1,6 +1,6 @@
 """Reads a dm_env environment with one player or several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -20,7 +20,10 @@ class DmEnvSource:
   means an ordinary environment for one player.
   """
 
-  def __init__(self, env: dm_env.Environment):
+  turn_based = False
+
+  def __init__(self, env: dm_env.Environment, names: Sequence[str] = ()):
+    """Takes the players' `names`, if they have any."""
     self.env = env
     action, observation = env.action_spec(), env.observation_spec()
     self._listed = isinstance(action, list | tuple) and bool(action)
@@ -29,40 +32,42 @@ class DmEnvSource:
     if not all(map(_is_bounded_integer, actions)):
       raise sources.not_discrete(action)
     self.num_players = action.shape[0] if self._stacked else len(actions)
+    seats, observations = range(self.num_players), [observation]
     if self._stacked:
       actions = self._unstack_spec(action)
-    action = sources.shared("action spec", actions)
-    if action.shape:
+      observations = [
+        tree.map_structure(lambda x, p=p: self._unstack_spec(x)[p], observation)
+        for p in seats
+      ]
+    if any(each.shape for each in actions):
       raise sources.not_discrete(action)
     if self._listed:
-      observation = sources.shared("observation spec", self._items(observation))
-    elif self._stacked:
-      observation = tree.map_structure(
-        lambda spec: sources.shared("bounds", self._unstack_spec(spec)),
-        observation,
+      observations = self._items(observation)
+    self._firsts = [int(each.minimum) for each in actions]
+    self._dtypes = [each.dtype.type for each in actions]
+    self.players = [
+      sources.Player(
+        names[p] if names else f"player_{p}",
+        int(actions[p].maximum) - self._firsts[p] + 1,
+        observations[p],
       )
-    self.num_actions = int(action.maximum) - int(action.minimum) + 1
-    self.observation_spec = observation
-    self._action = action
+      for p in seats
+    ]
 
-  def reset(self, seed: int) -> dict[int, sources.Report]:
+  def reset(self, seed: int) -> list[sources.Report]:
     del seed  # A dm_env is seeded when it is built.
     observations = self._observations(self.env.reset())
-    return {
-      player: sources.Report(player, observation, {})
-      for player, observation in enumerate(observations)
-    }
+    return [sources.Report(p, seen, {}) for p, seen in enumerate(observations)]
 
-  def step(self, actions: Mapping[int, int]) -> dict[int, sources.Report]:
-    first = int(self._action.minimum)
-    joint = np.array(
-      [first + actions.get(player, 0) for player in range(self.num_players)],
-      self._action.dtype,
-    )
+  def step(self, actions: Mapping[int, int]) -> list[sources.Report]:
+    joint = [
+      self._dtypes[player](first + actions.get(player, 0))
+      for player, first in enumerate(self._firsts)
+    ]
     if self._listed:
-      timestep = self.env.step(list(joint))
+      timestep = self.env.step(joint)
     else:
-      timestep = self.env.step(joint if self._stacked else joint[0])
+      timestep = self.env.step(np.array(joint) if self._stacked else joint[0])
     observations = self._observations(timestep)
     rewards = self._by_player("reward", timestep.reward)
     discounts = self._by_player("discount", timestep.discount)
@@ -84,8 +89,8 @@ class DmEnvSource:
         raise sources.came_back(player, f"is paid {rewards[player]:g}")
       if player not in actions and discounts[player] and timestep.mid():
         raise sources.came_back(player, "its discount is no longer 0")
-    return {
-      player: sources.Report(
+    return [
+      sources.Report(
         player,
         observations[player],
         {},
@@ -94,7 +99,7 @@ class DmEnvSource:
         last=timestep.last() or (can_leave and discounts[player] == 0),
       )
       for player in actions
-    }
+    ]
 
   def _observations(self, timestep: Any) -> list[Any]:
     if not isinstance(timestep, dm_env.TimeStep):
@@ -105,7 +110,7 @@ class DmEnvSource:
     if self._listed:
       return self._items(timestep.observation)
     if self._stacked:
-      return self._unstack(self.observation_spec, timestep.observation)
+      return self._unstack(self.players[0].observation, timestep.observation)
     return [timestep.observation]
 
   def _items(self, observation: Any) -> list[Any]:

@@ -33,8 +33,10 @@ class Leaf:
       not isinstance(declared, specs.Array) or declared.dtype.kind not in "biuf"
     ):
       raise errors.UserError(
-        f"Observation {self._label} must be an array of numbers, not"
-        f" {declared!r:.100}."
+        f"Observation {self._label} must be an array of numbers, and"
+        f" {declared!r:.100} is not supported. Use Box, Discrete, MultiDiscrete"
+        " or MultiBinary, in any Dict or Tuple, or name it in"
+        " game.observations.dropped."
       )
     self._shape = declared.shape
     self._low, self._high = _bounds(declared)

@@ -13,46 +13,54 @@ from opre.environments.external import leaves
 from opre.environments.external import sources
 
 
-class PettingZooSource:
-  """A `sources.Source` whose players are the `possible_agents`, in order."""
+class Agents:
+  """What both of PettingZoo's forms say of their players.
 
-  def __init__(self, env: pettingzoo.ParallelEnv):
-    self.env = env
-    self._agents = list(getattr(env, "possible_agents", ()))
-    if not self._agents:
+  Attributes:
+    env: The user's object.
+    agents: Its `possible_agents`, which are the players, in order.
+    players: As in `sources.Source`.
+    first_actions: Each agent's lowest action.
+  """
+
+  def __init__(self, env: pettingzoo.ParallelEnv | pettingzoo.AECEnv):
+    self.env: Any = env
+    self.agents = list(getattr(env, "possible_agents", ()))
+    if not self.agents:
       raise errors.UserError("It must list its players in `possible_agents`.")
-    actions = sources.shared(
-      "action space", [env.action_space(agent) for agent in self._agents]
-    )
-    if not isinstance(actions, spaces.Discrete):
-      raise sources.not_discrete(actions)
-    observation = sources.shared(
-      "observation space",
-      [env.observation_space(agent) for agent in self._agents],
-    )
-    self.num_players = len(self._agents)
-    self.num_actions = int(actions.n)
-    self.observation_spec = _spec(observation)
-    self._first_action = int(actions.start)
+    self.players, self.first_actions = list[sources.Player](), list[int]()
+    for agent in self.agents:
+      actions = env.action_space(agent)
+      if not isinstance(actions, spaces.Discrete):
+        raise sources.not_discrete(actions)
+      seen = _spec(env.observation_space(agent))
+      self.players.append(sources.Player(str(agent), int(actions.n), seen))
+      self.first_actions.append(int(actions.start))
 
-  def reset(self, seed: int) -> dict[int, sources.Report]:
+
+class PettingZooSource(Agents):
+  """A `sources.Source` for a parallel environment."""
+
+  turn_based = False
+
+  def reset(self, seed: int) -> list[sources.Report]:
     observations, infos = _dicts(
       self.env.reset(seed=seed), "reset", ("observations", "infos")
     )
-    for agent in self._agents:
+    for agent in self.agents:
       if agent not in self.env.agents or agent not in observations:
         raise errors.UserError(
           f"{agent!r} is missing after reset. Players may leave early but not"
           " join late: start each episode with all of `possible_agents`."
         )
-    return {
-      player: sources.Report(player, observations[agent], infos.get(agent, {}))
-      for player, agent in enumerate(self._agents)
-    }
+    return [
+      sources.Report(player, observations[agent], infos.get(agent, {}))
+      for player, agent in enumerate(self.agents)
+    ]
 
-  def step(self, actions: Mapping[int, int]) -> dict[int, sources.Report]:
+  def step(self, actions: Mapping[int, int]) -> list[sources.Report]:
     by_agent = {
-      self._agents[player]: self._first_action + action
+      self.agents[player]: self.first_actions[player] + action
       for player, action in actions.items()
     }
     observations, rewards, terminations, truncations, infos = _dicts(
@@ -63,7 +71,7 @@ class PettingZooSource:
     remaining = set(self.env.agents)
     for agent in (remaining | rewards.keys()) - by_agent.keys():
       is_out = terminations.get(agent) or truncations.get(agent)
-      if agent not in self._agents:
+      if agent not in self.agents:
         raise errors.UserError(
           f"{agent!r} is in `agents` or the rewards, but not in"
           " `possible_agents`. Use the same names in all three."
@@ -72,13 +80,13 @@ class PettingZooSource:
         raise sources.came_back(agent, f"is paid {rewards[agent]}")
       if agent in remaining and agent in observations and not is_out:
         raise sources.came_back(agent, "is among the live `agents` again")
-    reports = {}
+    reports = []
     for player in actions:
-      agent = self._agents[player]
+      agent = self.agents[player]
       truncated = bool(truncations.get(agent))
       dropped = agent not in remaining and not truncated
       ended = bool(terminations.get(agent)) or dropped
-      reports[player] = sources.Report(
+      report = sources.Report(
         player,
         observations.get(agent),
         infos.get(agent, {}),
@@ -86,6 +94,7 @@ class PettingZooSource:
         discount=float(not ended),
         last=ended or truncated,
       )
+      reports.append(report)
     return reports
 
 
@@ -102,7 +111,7 @@ def _dicts(result: Any, method: str, names: tuple[str, ...]) -> Any:
 
 
 def _spec(space: spaces.Space) -> Any:
-  """Returns a Gymnasium space as a nest of dm_env specs."""
+  """Returns a Gymnasium space as dm_env specs, as far as it has any."""
   match space:
     case spaces.Dict():
       return {name: _spec(part) for name, part in space.items()}
@@ -117,7 +126,4 @@ def _spec(space: spaces.Space) -> Any:
     case spaces.MultiDiscrete():
       last = space.start.astype(int) + space.nvec - 1
       return leaves.Categories(space.shape, int, space.start, last)
-  raise errors.UserError(
-    f"The observation space {space!r:.100} is not supported. Use Box, Discrete,"
-    " MultiDiscrete or MultiBinary, in any Dict or Tuple."
-  )
+  return space

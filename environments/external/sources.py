@@ -1,6 +1,6 @@
 """One interface over the kinds of environment that users bring."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import dm_env
@@ -8,11 +8,16 @@ import pettingzoo
 
 from opre.core import errors
 
+CONCEALED, STATISTICS = "concealed", "statistics"
+
 _ENVIRONMENTS = (dm_env.Environment, pettingzoo.ParallelEnv, pettingzoo.AECEnv)
 
 
 class Report(NamedTuple):
-  """What an environment said of one player, not yet checked or copied."""
+  """What an environment said of one player, not yet checked or copied.
+
+  One that `waits` is neither to act nor leaving, and has only an observation.
+  """
 
   player: int
   observation: Any
@@ -20,40 +25,41 @@ class Report(NamedTuple):
   reward: Any = 0.0
   discount: float = 1.0
   last: bool = False
+  waits: bool = False
+
+
+class Player(NamedTuple):
+  """One seat. `observation` is nested dicts and tuples of dm_env specs."""
+
+  name: str
+  num_actions: int
+  observation: Any
+
+  def is_like(self, other: "Player") -> bool:
+    return self[1:] == other[1:]
 
 
 class Source(Protocol):
   """One environment, with players and actions numbered from 0.
 
+  A report holds the environment's own buffers, and so must be copied before the
+  next is asked for.
+
   Attributes:
     env: The user's object.
-    num_players: P.
-    num_actions: A.
-    observation_spec: One player's, as nested dicts and tuples of dm_env specs.
+    players: By seat.
+    turn_based: As in `game.GameSpec`.
   """
 
   env: Any
-  num_players: int
-  num_actions: int
-  observation_spec: Any
+  players: list[Player]
+  turn_based: bool
 
-  def reset(self, seed: int) -> dict[int, Report]:
-    """Begins an episode, and reports on every player."""
+  def reset(self, seed: int) -> Iterable[Report]:
+    """Begins an episode, and reports on the players."""
 
-  def step(self, actions: Mapping[int, int]) -> dict[int, Report]:
-    """Takes the actions of the players still in, and reports on each."""
-
-
-def shared(what: str, by_player: Sequence[Any]) -> Any:
-  """Returns the space or spec that all players must have in common."""
-  for player, item in enumerate(by_player):
-    if item != by_player[0]:
-      raise errors.UserError(
-        f"Any member can take any seat, so all players need the same {what},"
-        f" but player 0 has {by_player[0]!r:.100} and player {player} has"
-        f" {item!r:.100}. Pad them to one size."
-      )
-  return by_player[0]
+  def step(self, actions: Mapping[int, int]) -> Iterable[Report]:
+    """Takes the actions of all that are to act, and reports on the players."""
 
 
 def layers(env: Any) -> list[Any]:
@@ -77,5 +83,7 @@ def came_back(player: Any, sign: str) -> errors.UserError:
 def not_discrete(actions: Any) -> errors.UserError:
   return errors.UserError(
     f"Each player's action must be one discrete choice, not {actions!r:.100}."
-    " Wrap the game so that one integer picks the action."
+    " Ask for the game's discrete form, which in mpe2 is `--set"
+    " game.continuous_actions=false`, or wrap it so that one integer picks the"
+    " action."
   )

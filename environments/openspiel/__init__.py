@@ -4,10 +4,12 @@
 what our policies observe in any of its states.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 import dataclasses
+import functools
 import importlib
 import importlib.util
+import random
 from typing import Any
 
 import numpy as np
@@ -35,18 +37,18 @@ def make(name: str, /, **parameters: Any) -> game_lib.Game:
 
   with checks.naming(name), states.explaining_failure():
     game = _load(name, parameters)
-    players = range(game.num_players())
     spec = game_lib.GameSpec(
       name=name,
-      num_players=len(players),
+      num_players=game.num_players(),
       num_actions=game.num_distinct_actions(),
       observation=states.Observer(game).spec,
       rules=dict(parameters),
       turn_based=True,
-      roles=tuple(f"player_{p}" for p in players) if players[1:] else (),
+      roles=states.roles(game),
     )
     made = _Game(spec, _seed_parameter(game, parameters))
-    made.batch(1, 0).advance(np.zeros((1, len(players)), int), np.ones(1, bool))
+    actions = np.zeros((1, spec.num_players), int)
+    made.batch(1, 0, tabulates=False).advance(actions, np.ones(1, bool))
   return made
 
 
@@ -64,18 +66,34 @@ class _Game:
   spec: game_lib.GameSpec
   seed_parameter: str | None
 
-  def batch(self, num_games: int, seed: int) -> game_lib.GameBatch:
+  def batch(
+    self, num_games: int, seed: int, tabulates: bool = True
+  ) -> game_lib.GameBatch:
+    """A small game is played from a table, unless that is turned off."""
     from opre.environments.openspiel import batches
+    from opre.environments.openspiel import live
+    from opre.environments.openspiel import tables
 
-    shared = load(self.spec)
+    name, rules = self.spec.name, self.spec.rules
 
-    def build(seed: int) -> Any:
-      if self.seed_parameter is None:
-        return shared
-      seeded = {**self.spec.rules, self.seed_parameter: seed}
-      return _load(self.spec.name, seeded)
+    def build(generators: Sequence[random.Random]) -> batches.Walker:
+      if key := self.seed_parameter:
+        seeded = [{**rules, key: each.getrandbits(31)} for each in generators]
+        return live.Walker([_load(name, each) for each in seeded], generators)
+      if tabulates and self._table:
+        return tables.Walker(self._table, generators)
+      return live.Walker([load(self.spec)] * num_games, generators)
 
     return batches.Batch(self.spec, build, num_games, seed)
+
+  @functools.cached_property
+  def _table(self) -> Any:
+    from opre.environments.openspiel import tables
+
+    return tables.tabulate(load(self.spec))
+
+  def __reduce__(self) -> tuple[Any, ...]:
+    return _Game, (self.spec, self.seed_parameter)  # Without its table.
 
 
 def _load(name: str, parameters: Mapping[str, Any]) -> Any:
@@ -107,6 +125,11 @@ def _load(name: str, parameters: Mapping[str, Any]) -> Any:
     elif kind in (bool, int, float, str) and type(value) is not kind:
       raise errors.UserError(
         f"game.{key} takes a value such as {defaults[key]!r}, not"
+        f" {value!r:.60}."
+      )
+    elif not isinstance(value, bool | int | float | str | dict):
+      raise errors.UserError(
+        f'game.{key} takes a game, such as {{name="kuhn_poker"}}, not'
         f" {value!r:.60}."
       )
   return pyspiel.load_game(short, given)

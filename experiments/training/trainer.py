@@ -9,6 +9,7 @@ from opre.distributed import native_log
 from opre.experiments.training import checks
 from opre.experiments.training import events
 from opre.experiments.training import graph
+from opre.experiments.training import listing
 from opre.experiments.training import progress
 from opre.experiments.training import run_inputs
 from opre.experiments.training import stopping
@@ -97,6 +98,8 @@ def train(
           f"{member.checkpoint} is missing, so that member resumes from its "
           "last snapshot, with a new optimiser."
         )
+    for line in listing.lines(run, game.spec):
+      say(line)
     verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
     heading = progress.Heading(verb, run, folder)
     backend = importlib.import_module(f"opre.distributed.{run.launch}")

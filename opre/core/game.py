@@ -4,7 +4,7 @@ Shapes, here and everywhere: T time, B batch, G games, P players, K options,
 A actions.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 import dataclasses
 import functools
 from typing import Any, NamedTuple, Protocol
@@ -18,6 +18,10 @@ FIRST, MID, LAST, IDLE = 0, 1, 2, 3
 
 # The observation, bool [A], that marks the legal actions if a game has one.
 ACTION_MASK = "action_mask"
+
+# The observation, if a game has it, that numbers a player's role: in the order
+# in which `GameSpec.roles` first names each.
+ROLE = "opre/role"
 
 # The statistic, if a game has it, whose growth is added to the reward that
 # members learn from. Scores never include it.
@@ -73,6 +77,10 @@ class GameSpec:
   turn_based: bool = False
   roles: tuple[str, ...] = ()
   dropped: tuple[str, ...] = ()
+
+
+def role_spec(roles: Sequence[str]) -> specs.BoundedArray:
+  return specs.BoundedArray((), np.int32, 0, len(set(roles)) - 1)
 
 
 class BatchedTimeStep(NamedTuple):

@@ -18,7 +18,7 @@ class Unroll(NamedTuple):
   IDLE rows. Nothing is learned from either, but a cut-off bootstraps from LAST.
 
   In a turn-based game a seat's rows are its own turns. None is IDLE, and an
-  ending has no LAST row: the next FIRST row has its reward, and a discount of 0.
+  ending has no LAST row: the next FIRST row has its reward, and discount 0.
 
   Attributes:
     observation: Arrays [T + 1, B, ...].

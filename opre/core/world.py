@@ -5,9 +5,9 @@ that opre 0.1.0 trained read it, and so a spec and a frame keep their `exposed`
 forms for those networks alone.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 import dataclasses
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,19 +17,46 @@ from opre.core import policy
 # In `Player.info`: true of a player that was trained on the exposed game.
 SEES = "sees_world"
 
+# What the rules that choose among a game's observations begin with.
+SETTINGS = "observations."
+
+# Melting Pot's substrates give these, and its tests keep them from policies.
+_PRIVILEGED = (
+  "INTERACTION_INVENTORIES",
+  "MISMATCHED_COIN_COLLECTED_BY_PARTNER",
+  "NUM_OTHERS_WHO_CLEANED_THIS_STEP",
+)
+
 _T = TypeVar("_T")
 
 
+def is_privileged(name: str) -> bool:
+  """Whether an observation is concealed unless a setting says otherwise."""
+  return _is_global(name) or any(f".{x}." in f".{name}." for x in _PRIVILEGED)
+
+
 def hidden(game: game_lib.Game) -> game_lib.Game:
-  """Returns `game` with any `WORLD.` observations concealed."""
+  """Returns `game` with any privileged observations concealed."""
   spec = game.spec
-  if not any(map(_is_global, spec.observation)):
+  if any(rule.startswith(SETTINGS) for rule in spec.rules):
+    return game  # Its user has chosen.
+  return concealing(game, list(filter(is_privileged, spec.observation)), spec)
+
+
+def concealing(
+  game: game_lib.Game,
+  names: Collection[str],
+  exposed_spec: game_lib.GameSpec | None = None,
+) -> game_lib.Game:
+  """Returns `game` with these observations moved to the critic."""
+  if not names:
     return game
+  spec = game.spec
   observation, concealed = _split(
-    spec.observation, spec.concealed, spec.num_players, lambda leaf, _: leaf
+    spec.observation, spec.concealed, names, spec.num_players, lambda x, _: x
   )
   spec = dataclasses.replace(
-    spec, observation=observation, concealed=concealed, exposed=spec
+    spec, observation=observation, concealed=concealed, exposed=exposed_spec
   )
   return _Game(spec, game)
 
@@ -59,17 +86,20 @@ class _Games:
     self.spec, self.num_games, self._games = spec, games.num_games, games
 
   def advance(
-    self, actions: np.ndarray, restart: np.ndarray
+    self, actions: np.ndarray, restart: np.ndarray, *paused: Any
   ) -> game_lib.BatchedTimeStep:
-    frame = self._games.advance(actions, restart)
+    frame = self._games.advance(actions, restart, *paused)
     observation, concealed = _split(
       frame.observation,
       frame.concealed,
+      frame.observation.keys() - self.spec.observation.keys(),
       self.spec.num_players,
       lambda array, seats: np.roll(array, -seats, axis=1),
     )
     return frame._replace(
-      observation=observation, concealed=concealed, exposed=frame
+      observation=observation,
+      concealed=concealed,
+      exposed=frame if self.spec.exposed else None,
     )
 
   def close(self) -> None:
@@ -83,6 +113,7 @@ def _is_global(name: str) -> bool:
 def _split(
   observation: Mapping[str, _T],
   concealed: Mapping[str, _T] | None,
+  names: Collection[str],
   num_players: int,
   further_on: Callable[[_T, int], _T],
 ) -> tuple[dict[str, _T], dict[str, _T]]:
@@ -91,15 +122,18 @@ def _split(
   Args:
     observation: Arrays, or their specs.
     concealed: Likewise; None stands for the other players' observations.
+    names: The observations to conceal.
     num_players: P.
     further_on: Returns an item as the player so many seats on has it.
   """
-  own = {k: v for k, v in observation.items() if not _is_global(k)}
+  own = {k: v for k, v in observation.items() if k not in names}
   if concealed is None:
     # A lone opponent's arrays keep their names, and so share their encoders.
+    plain = own if num_players == 2 else ()
     concealed = {
-      name if num_players == 2 else f"{name}+{seats}": further_on(item, seats)
-      for name, item in own.items()
+      name if name in plain else f"{name}+{seats}": further_on(item, seats)
+      for name, item in observation.items()
+      if name in own or not _is_global(name)
       for seats in range(1, num_players)
     }
   world = {k: v for k, v in observation.items() if k not in own}

@@ -16,6 +16,7 @@ from opre.environments import external
 from tests.environments.external import samples
 
 _RPS = "pettingzoo.classic.rps_v2:parallel_env"
+_MPE = "mpe2.simple_tag_v4:parallel_env"
 _Bounded = specs.BoundedArray
 
 
@@ -111,7 +112,7 @@ class RefusalTest(parameterized.TestCase):
     (_RPS + "s", {}, "Did you mean 'parallel_env'"),
     ("math:pi", {}, "function or class"),
     ("fractions:Fraction", {}, "returned a Fraction"),
-    ("pettingzoo.classic.rps_v2:env", {}, "AEC.*parallel_env"),
+    (_MPE, {"continuous_actions": True}, "game.continuous_actions=false"),
     (_RPS, {"max_cycle": 3}, "unexpected keyword argument 'max_cycle'"),
     (_RPS, {"max_cycles": "ten"}, r"'ten'.*TypeError.*rps\.py, line \d+"),
     (_RPS, {"num_actions": 4}, "must be an odd number"),
@@ -125,11 +126,6 @@ class RefusalTest(parameterized.TestCase):
   @parameterized.parameters(
     ({"action_space": lambda _: spaces.Box(0, 1)}, "one discrete choice"),
     ({"action_space": lambda _: spaces.MultiBinary(2)}, "one discrete choice"),
-    ({"action_space": lambda a: spaces.Discrete(ord(a))}, "same action space"),
-    (
-      {"observation_space": lambda agent: spaces.Discrete(ord(agent))},
-      r"same observation space.*Discrete\(97\).*Discrete\(98\)",
-    ),
     ({"possible_agents": []}, "possible_agents"),
     ({"agents": ["a"], "reset": lambda seed: ({"a": 0}, {})}, "join late"),
     ({"reset": lambda seed: {"a": 0, "b": 0}}, "`reset` must return"),
@@ -189,10 +185,8 @@ class RefusalTest(parameterized.TestCase):
     ("plain", _Bounded((6,), float, -1, 1), "one discrete choice"),
     ("stacked", specs.Array((2,), int), "one discrete choice"),
     ("stacked", _Bounded((2, 2), int, 0, 1), "one discrete choice"),
-    ("stacked", _Bounded((2,), int, 0, [1, 2]), "same action spec"),
     ("stacked", _Bounded((3,), int, 0, 1), "leading axis"),
     ("stacked", [specs.DiscreteArray(2)] * 2, "must be lists too"),
-    ("listed", [specs.DiscreteArray(n) for n in (2, 3)], "same action spec"),
     ("plain", {"move": specs.DiscreteArray(2)}, "one discrete choice"),
   )
   def test_dm_env_actions(self, form, spec, message):
