@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from opre.core import architecture
+from opre.core import errors
 from opre.core import game
 from opre.networks.cpu import acting
 from opre.networks.cpu import forward as forward_lib
@@ -35,6 +37,12 @@ class State(NamedTuple):
   def drawn(self) -> game.Observation:
     """What the player added to its observation, which a learner needs too."""
     return {architecture.EPISODE_CODE: self.code} if self.code[0] >= 0 else {}
+
+
+def _masked(eta: np.ndarray, observation: game.Observation) -> np.ndarray:
+  if (mask := observation.get(game.ACTION_MASK)) is None:
+    return eta
+  return np.where(mask[:, None], eta, np.float32(-1e9))
 
 
 class Behaviour:
@@ -113,6 +121,49 @@ class Behaviour:
     self._choose(logits, seen, rows, state, rng)
     return state.action.take(rows)
 
+  def action_probabilities(
+    self, observations: game.Observation, actions: np.ndarray
+  ) -> np.ndarray:
+    """See `policy.Explicit`.
+
+    An option or a code that lasts the episode is drawn in secret, so each is
+    weighted by how likely it made the earlier actions.
+    """
+    if self._draws and self._follows_p:
+      raise errors.UserError(
+        "it holds an option by noise that lasts the episode, which gives its"
+        " actions no probabilities in closed form. Add ,hold_option=false to"
+        " score its mixture."
+      )
+    codes = range(self.forward.num_codes) or [None]
+    log_probs = np.concatenate(
+      [self._replay(observations, actions, code) for code in codes], axis=2
+    )  # [T, N, draws, A]
+    taken = np.take_along_axis(log_probs[:-1], actions[..., None, None], 3)
+    posterior = special.softmax(taken.sum(axis=0), axis=1)
+    return (posterior * np.exp(log_probs[-1])).sum(axis=1)
+
+  def _replay(
+    self, observations: game.Observation, actions: np.ndarray, code: int | None
+  ) -> np.ndarray:
+    """Returns log probabilities [T, N, options that it may have drawn, A]."""
+    seats, found = actions.shape[1], []
+    core = self.forward.initial_state(seats)
+    for t, action in enumerate([np.full(seats, -1), *actions]):
+      seen = {name: array[t] for name, array in observations.items()}
+      if code is not None:
+        seen[architecture.EPISODE_CODE] = np.full(seats, code, np.int32)
+      first = np.full(seats, t == 0)
+      logits, core = self.forward(seen, action.astype(np.int32), first, core)
+      eta = special.log_softmax(_masked(logits.eta, seen).astype(float), axis=2)
+      if self._option is not None:
+        eta = eta[:, [self._option]]
+      elif self._mixes:
+        log_p = special.log_softmax(logits.p.astype(float), axis=1)
+        eta = special.logsumexp(log_p[..., None] + eta, axis=1, keepdims=True)
+      found.append(eta)
+    return np.array(found)
+
   def _inputs(
     self,
     observation: game.Observation,
@@ -141,12 +192,11 @@ class Behaviour:
     state: State,
     rng: np.random.Generator,
   ) -> None:
-    eta, chosen = logits.eta, (rows, state.p, state.option)
+    eta = _masked(logits.eta, observation)
+    chosen = rows, state.p, state.option
     acting.believe(logits.p, self._follows_p, state.noise, *chosen)
     if self._option is not None:
       state.option[:] = self._option
-    if (mask := observation.get(game.ACTION_MASK)) is not None:
-      eta = np.where(mask[:, None], eta, np.float32(-1e9))
     eta, uniforms = np.ascontiguousarray(eta), rng.random(len(rows))
     acting.choose(
       eta, uniforms, self._mixes, *chosen, state.action, state.log_prob

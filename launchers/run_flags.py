@@ -12,7 +12,10 @@ _SETTINGS = {
     " package.module:name."
   ),
   "preset": f"Settings to start from: {', '.join(presets.PRESETS)}.",
-  "recipe": "discovery (only laptop self-play has it by default) or plain.",
+  "recipe": (
+    "discovery, equilibrium or plain. Laptop self-play has the first by default,"
+    " or the second in a game with no inventory to gather. All else is plain."
+  ),
   "init": "Trained players, whose weights the members start from in turn.",
   "population_size": "The number of members.",
   "opponents": "self, or frozen players: pure, holdout, validation or a list.",

@@ -34,7 +34,7 @@ if not os.path.isdir(os.path.join(_HERE, "agents")):
 _MODULES = {
   "analyse": "evaluation.analyse_run",
   "benchmark": "benchmarks.api",
-  "evaluate": "evaluation.scorecard",
+  "evaluate": "evaluation.evaluate_player",
   "holdout": "holdout",
   "psro": "psro.api",
   "record": "evaluation.recording",
@@ -51,7 +51,7 @@ if typing.TYPE_CHECKING:
   from opre.experiments.evaluation.analyse_run import analyse
   from opre.experiments.evaluation.recording import record
   from opre.experiments.evaluation.reporting import report
-  from opre.experiments.evaluation.scorecard import evaluate
+  from opre.experiments.evaluation.evaluate_player import evaluate
   from opre.experiments.evaluation.tournament_run import tournament
   from opre.experiments.holdout import holdout
   from opre.experiments.paper.api import reproduce

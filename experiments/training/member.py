@@ -6,6 +6,7 @@ import time
 import numpy as np
 import tree
 
+from opre.agents import anchored_learner
 from opre.agents import learner as learner_lib
 from opre.agents import loggers
 from opre.agents import players
@@ -22,6 +23,12 @@ from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
 from opre.runs import records
 from opre.runs import snapshots
+
+_LEARNERS: dict[str, type[learner_lib.Learner]] = {
+  "plain": learner_lib.Learner,
+  "discovery": recipe.StagedLearner,
+  "equilibrium": anchored_learner.AnchoredLearner,
+}
 
 
 class Member:
@@ -50,9 +57,7 @@ class Member:
     records.cut(self._files.metrics, steps)
     self._logger = loggers.for_member(self._files, run.saving.metrics_seconds)
     self._batches: collections.deque[unroll_lib.Unroll] = collections.deque()
-    is_staged = run.recipe == "discovery"
-    kind = recipe.StagedLearner if is_staged else learner_lib.Learner
-    self._learner = learner = kind(
+    self._learner = learner = _LEARNERS[run.recipe](
       spec,
       run,
       iter(self._batches.popleft, None),

@@ -54,19 +54,25 @@ def load(
       _check_names(settings.updated(start, user.in_file), user)
     return user.over(start)
 
-  run = layered(defaults or {})
-  implied = _implied(run)
-  return layered({**(defaults or {}), **implied}) if implied else run
+  defaults = dict(defaults or {})
+  given = defaults | user.in_file | user.given
+  if given.get("opponents", "self") != "self":
+    defaults.pop("recipe", None)  # It is that of a stored run in self-play.
+  run = layered(defaults)
+  implied = _implied(run, has_recipe="recipe" in given)
+  return layered(defaults | implied) if implied else run
 
 
-def _implied(run: config.Run) -> dict[str, Any]:
+def _implied(run: config.Run, has_recipe: bool) -> dict[str, Any]:
   """Returns the defaults that follow from a run's game, agent and `init`."""
   implied: dict[str, Any] = {}
   discovers = run.recipe == "discovery"
-  if run.init or (discovers and run.game not in environments.NAMES):
+  chooses = discovers and not has_recipe and run.game not in environments.NAMES
+  if run.init or chooses:
     spec = environments.make(run.game, **run.rules).spec
-    if spec.num_players == 1:  # It has no opponents to discover.
-      implied["recipe"], discovers = "plain", False
+  if chooses:
+    implied["recipe"] = presets.recipe_for(spec)
+    discovers = implied["recipe"] == "discovery"
   agent = run.agent
   if run.init:
     from opre.agents import players
@@ -94,7 +100,7 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
     for run in runs
     if presets.default_recipe(run.preset, run.opponents == "self") != "plain"
   }
-  return {"recipe": "plain"} if recipes == {"plain"} else {}
+  return {"recipe": recipes.pop()} if len(recipes) == 1 else {}
 
 
 def _check_names(run: config.Run, user: layers.Layers) -> None:

@@ -145,7 +145,7 @@ class Acting:
 
 @settings.frozen
 class Discovery:
-  """The `discovery` recipe. The other recipe reads none of this.
+  """The `discovery` recipe. The other recipes read none of this.
 
   Attributes:
     discount: Gamma while the options are discovered.
@@ -168,6 +168,25 @@ class Discovery:
   full_rate_updates: _Steps = 2000
   tolerance: _Fraction = 0.05
   max_share: Annotated[float, pydantic.Field(gt=0, le=0.5)] = 0.3
+
+
+@settings.frozen
+class Equilibrium:
+  """The `equilibrium` recipe. The other recipes read none of this.
+
+  It divides these weights, and `Loss.entropy`, by the square root of the moves
+  that a player makes in an episode.
+
+  Attributes:
+    anchor: The weight of KL(pi || the anchor's mu). The anchor is a running
+      average of the network's weights.
+    window: The share of the updates so far that this average spans.
+    hindsight: The weight of KL(pi || mu), for an agent whose pi reads q.
+  """
+
+  anchor: Annotated[float, pydantic.Field(ge=0)] = 0.05
+  window: _Fraction = 0.2
+  hindsight: Annotated[float, pydantic.Field(ge=0)] = 0.5
 
 
 @settings.frozen
@@ -210,7 +229,8 @@ class Run:
     rules: The game's settings, which users type as `game.NAME`.
     preset: The preset that these settings started from.
     recipe: `discovery` first has the options discover distinct strategies, and
-      then trains the agent against those too. `plain` trains it from the start.
+      then trains the agent against those too. `equilibrium` holds self-play
+      near its own past, so that it settles. `plain` does neither.
     init: The players whose weights the members start from, if any.
     population_size: The number of members.
     opponents: `self`, or the frozen players that every member trains against.
@@ -224,7 +244,7 @@ class Run:
   game: str = "rws"
   rules: dict[str, Any] = dataclasses.field(default_factory=dict)
   preset: str = "laptop"
-  recipe: Literal["plain", "discovery"] = "plain"
+  recipe: Literal["plain", "discovery", "equilibrium"] = "plain"
   init: str = ""
   population_size: Annotated[int, pydantic.Field(ge=1, le=256)] = 2
   opponents: str = "self"
@@ -237,5 +257,6 @@ class Run:
   learner: Learner = Learner()
   acting: Acting = Acting()
   discovery: Discovery = Discovery()
+  equilibrium: Equilibrium = Equilibrium()
   evaluation: Evaluation = Evaluation()
   saving: Saving = Saving()

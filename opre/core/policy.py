@@ -46,6 +46,21 @@ class Policy(Protocol):
     """
 
 
+class Explicit(Policy, Protocol):
+  """A policy that also says how it chooses, which an exact score needs."""
+
+  def action_probabilities(
+    self, observations: game.Observation, actions: np.ndarray
+  ) -> np.ndarray:
+    """Returns the probabilities [N, A] with which `step` acts on turn T.
+
+    Args:
+      observations: Arrays [T, N, ...], a seat's own turns from the start of an
+        episode.
+      actions: int [T - 1, N], what it chose on the earlier ones.
+    """
+
+
 @dataclasses.dataclass(frozen=True)
 class Player:
   """A policy with the name that results and errors give it.
@@ -83,6 +98,14 @@ class RandomPolicy:
       return rng.integers(self._num_actions, size=len(first)), state
     scores = 1 + rng.random((len(first), self._num_actions))
     return np.argmax(scores * observation[game.ACTION_MASK], axis=1), state
+
+  def action_probabilities(
+    self, observations: game.Observation, actions: np.ndarray
+  ) -> np.ndarray:
+    legal = np.ones((actions.shape[1], self._num_actions))
+    if game.ACTION_MASK in observations:
+      legal *= observations[game.ACTION_MASK][-1]
+    return legal / legal.sum(axis=1, keepdims=True)
 
 
 def act(

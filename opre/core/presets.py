@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from opre.core import architecture
 from opre.core import config
+from opre.core import game
 from opre.core import settings
 
 # Undoes everything in the defaults that the paper does not do. It gives no
@@ -112,6 +114,33 @@ DISCOVERY_WITH_BEHAVIOUR_GRADIENT = {
 }
 _LAPTOP_DISCOVERY = {"population_size": 1, "num_steps": 20_000_000}
 
+# Further changes for the `equilibrium` recipe, in any preset. These too are the
+# same for every game.
+EQUILIBRIUM: dict[str, Any] = {
+  "recipe": "equilibrium",
+  "loss": {
+    "reward_scale": "auto",
+    "trace_lambda": 0.8,
+    "value": 0.1,
+    "entropy": 0.005,
+    "kl_p": 0.2,
+    "kl_q": 0.0,
+    "option_entropy": 0.0002,
+  },
+  "learner": {"optimiser": "soap", "learning_rate": 0.006, "cooldown": 1.0},
+  "acting": {"hold_option": False},
+}
+_LAPTOP_EQUILIBRIUM = {
+  "population_size": 1,
+  "num_steps": 10_000_000,
+  "learner.unroll_length": 16,
+  "saving.snapshot_steps": 250_000,
+}
+_RECIPES = {
+  "discovery": (DISCOVERY, _LAPTOP_DISCOVERY),
+  "equilibrium": (EQUILIBRIUM, _LAPTOP_EQUILIBRIUM),
+}
+
 # Further changes when `opponents` is not `self`. Frozen opponents have their
 # strategies from the first step, so p and q need no gentle start. With less
 # entropy, the options settle on wandering before they have learned anything.
@@ -135,15 +164,27 @@ def default_recipe(preset: str, self_play: bool) -> str:
   return "discovery" if preset == "laptop" and self_play else "plain"
 
 
+def recipe_for(spec: game.GameSpec) -> str:
+  """Returns what takes the place of `discovery` in a game that is not ours.
+
+  Discovery suits players that commit to a strategy by gathering an inventory
+  that the others cannot see. A hand of cards is dealt, and not gathered.
+  """
+  if spec.num_players == 1:  # It has no opponents to discover.
+    return "plain"
+  hidden = architecture.inputs(spec.concealed or spec.observation)
+  gathers = any(item.is_inventory for item in hidden) and not spec.turn_based
+  return "discovery" if gathers else "equilibrium"
+
+
 def start(
   preset: str, self_play: bool = True, recipe: str | None = None
 ) -> config.Run:
   """Returns the run that a preset makes, before any change of the user's."""
   run = settings.updated(config.Run(preset=preset), PRESETS[preset])
-  if (recipe or default_recipe(preset, self_play)) == "discovery":
-    run = settings.updated(run, DISCOVERY)
-    return settings.updated(
-      run, _LAPTOP_DISCOVERY if preset == "laptop" else {}
-    )
+  if found := _RECIPES.get(str(recipe or default_recipe(preset, self_play))):
+    changes, on_laptop = found
+    run = settings.updated(run, changes)
+    return settings.updated(run, on_laptop if preset == "laptop" else {})
   further = SELF_PLAY if self_play else AGAINST_FROZEN
   return settings.updated(run, further.get(preset, {}))

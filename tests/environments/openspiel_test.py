@@ -17,7 +17,7 @@ from opre.core import fingerprints
 from opre.core import game as game_lib
 from opre.core import policy
 from opre.environments import openspiel
-from opre.experiments.evaluation import scorecard
+from opre.experiments.evaluation import evaluate_player
 
 states = pytest.importorskip("opre.environments.openspiel.states")
 
@@ -88,7 +88,7 @@ class OpenSpielTest(parameterized.TestCase):
 
   def test_scores_by_seat_are_those_of_the_rules(self):
     # With uniform play, the first player of Kuhn poker earns an eighth.
-    score = scorecard.evaluate("random", game="openspiel:kuhn_poker")
+    score = evaluate_player.evaluate("random", game="openspiel:kuhn_poker")
     for role, value in (("player_0", 0.125), ("player_1", -0.125)):
       self.assertEqual(score.by_role[role].episodes, 5000)
       self.assertAlmostEqual(score.by_role[role].mean_return, value, delta=0.06)

@@ -12,7 +12,7 @@ from opre import environments
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import seeding
-from opre.experiments.evaluation import scorecard
+from opre.experiments.evaluation import evaluate_player
 
 
 class Auction(dm_env.Environment):
@@ -66,7 +66,7 @@ class RolesTest(parameterized.TestCase):
     )
 
   def test_a_dm_env_is_scored_by_role(self):
-    score = scorecard.evaluate("random", game=Auction, episodes=600)
+    score = evaluate_player.evaluate("random", game=Auction, episodes=600)
     means = {role: each.mean_return for role, each in score.by_role.items()}
     self.assertEqual(list(means), ["player_0", "player_1"])
     np.testing.assert_allclose(list(means.values()), [2.5, 0.5], atol=0.2)
