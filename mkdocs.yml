@@ -67,6 +67,7 @@ nav:
       - Lab2D's rules: rws_lab2d.md
       - Rules as settings: rules.md
       - Your own games: own_games.md
+      - Standard games: standard_games.md
       - Other frameworks: adapters.md
       - Acme: acme.md
   - Results:

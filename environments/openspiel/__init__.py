@@ -1,4 +1,4 @@
-"""OpenSpiel's games, named as `openspiel:NAME`. See docs/own_games.md.
+"""OpenSpiel's games, named as `openspiel:NAME`. See docs/standard_games.md.
 
 `load(spec)` gives the `pyspiel.Game` behind one, and `states.Observer` gives
 what our policies observe in any of its states.

@@ -1,13 +1,13 @@
 """What a finished run says last: its scores, and what to run next."""
 
 from collections.abc import Sequence
-import json
 import shlex
 
 from opre import environments
 from opre.agents import table
 from opre.analysis import habits
 from opre.core import labels
+from opre.core import values
 from opre.experiments.training import progress
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -48,7 +48,7 @@ def text(
   opponents = run.evaluation.opponents
   match = [
     *[f"--game={run.game}"] * (run.game != "rws"),
-    *(f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()),
+    *(f"--set=game.{k}={values.text(v, True)}" for k, v in run.rules.items()),
     f"--player={first_member(folder)}",
     f"--opponents={'pure' if opponents == 'validation' else opponents}",
   ]

@@ -43,8 +43,10 @@ class OwnGamesTest(absltest.TestCase):
     return run
 
   def test_the_example_in_the_manual(self):
-    page = (_ROOT / "docs/own_games.md").read_text()
-    (command,) = re.findall(r"```sh\nopre (.*?)```", page, re.DOTALL)
+    page = (_ROOT / "docs/standard_games.md").read_text()
+    (command,) = re.findall(
+      r"```sh\nopre (population [^`]*rps.*?)```", page, re.DOTALL
+    )
     run = self._train(shlex.split(command.replace("\\\n", "")), "runs/rps")
     self.assertEqual(run.config().agent, "opre")
     self.assertEqual(run.config().rules, {"max_cycles": 10})

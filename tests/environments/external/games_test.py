@@ -170,7 +170,7 @@ class PettingZooTest(parameterized.TestCase):
 
   def test_wrapper_in_the_manual(self):
     page = (_ROOT / "docs/own_games.md").read_text()
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    _, code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     folder = self.enter_context(tempfile.TemporaryDirectory())
     pathlib.Path(folder, "my_game.py").write_text(code)
     self.enter_context(mock.patch.object(sys, "path", [folder, *sys.path]))

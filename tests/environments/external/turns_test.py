@@ -1,6 +1,9 @@
 """Turn-based games, through the play loop and from a single seat."""
 
 import collections
+import re
+import sys
+import types
 from unittest import mock
 
 from absl.testing import absltest
@@ -8,10 +11,14 @@ from absl.testing import parameterized
 import numpy as np
 
 from opre import environments
+from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
+from opre.experiments.evaluation import scorecard
+from opre.experiments.training import listing
 from opre.play import episodes
+from tests import manual
 from tests.environments.external import relay
 
 
@@ -149,6 +156,21 @@ class SingleSeatTest(_Case):
       for _ in range(3):
         self.assertEqual(env.reset().observation["trace"][1], 0)
         env.step(1)
+
+
+class ManualTest(absltest.TestCase):
+  def test_the_game_is_listed_and_scored_as_the_page_says(self):
+    page = (manual.ROOT / "docs/own_games.md").read_text()
+    sys.modules["bluff"] = module = types.ModuleType("bluff")
+    self.addCleanup(sys.modules.pop, "bluff")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], vars(module))
+    game = environments.make("bluff:Bluff", stake=2)
+    lines = listing.lines(config.Run(game=game.spec.name), game.spec)
+    self.assertIn("\n".join(lines), page)
+    # A fold loses 1, and a bet wins 1 if it is not called, and otherwise 0.
+    roles = scorecard.evaluate("random", game=game, episodes=2000).by_role
+    self.assertAlmostEqual(roles["bettor"].mean_return, -0.25, delta=0.15)
+    self.assertAlmostEqual(roles["caller"].mean_return, 0.25, delta=0.15)
 
 
 if __name__ == "__main__":
