@@ -151,8 +151,7 @@ class SingleSeat:
     """Calls one opponent, once, for all the seats that it holds."""
     player, whole = self._opponents[index], self._states[index]
     alone = len(self._opponents) == 1  # Then its state can be any object.
-    act = policy.act_in_turn if self._spec.turn_based else policy.act
-    actions, state = act(
+    actions, state = policy.act(
       player.policy,
       world.as_seen_by(player, self._frame).seen_by(rows),
       kinds,
@@ -160,6 +159,7 @@ class SingleSeat:
       self._rng,
       self._spec.num_actions,
       f"Opponent {player.name}",
+      self._spec.turn_based,
     )
     self._states[index] = state if alone else _put(whole, slots, state)
     return actions

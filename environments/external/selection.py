@@ -22,10 +22,12 @@ def split(
   Args:
     arguments: All that was set under `game.`.
     parameters: Those of the game's function. One named `observations` gets its
-      argument, and then only the dotted names are ours.
+      argument, unless that is a table of these settings.
   """
   own, given = dict(arguments), {}
-  if _GROUP not in parameters and isinstance(own.get(_GROUP), Mapping):
+  if isinstance(table := own.get(_GROUP), Mapping) and (
+    _GROUP not in parameters or table.keys() & FATES
+  ):
     given = dict(own.pop(_GROUP))
   for name in arguments:
     if name.startswith(world.SETTINGS):

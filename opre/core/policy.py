@@ -93,32 +93,29 @@ def act(
   rng: np.random.Generator,
   num_actions: int,
   source: str,
+  turn_based: bool = False,
 ) -> tuple[np.ndarray, State]:
-  """Calls `policy.step`, and says what `source` got wrong. Every loop does."""
+  """Calls `policy.step`, and says what `source` got wrong. Every loop does.
+
+  If `turn_based`, only the seats whose turn it is move on to the next state.
+  """
+  # The policy may change its state in place.
+  before = tree.map_structure(np.array, state) if turn_based else None
   result = policy.step(observation, step_type == game.FIRST, state, rng)
   if not isinstance(result, tuple) or len(result) != 2:
     raise errors.UserError(f"{source}: `step` must return (actions, state).")
   actions = checked_actions(result[0], step_type.shape, num_actions, source)
   if game.ACTION_MASK in observation:
     check_legal(actions, observation[game.ACTION_MASK], step_type, source)
+  if turn_based and result[1] is not None:
+    return actions, _restored(result[1], before, step_type > game.MID, source)
   return actions, result[1]
 
 
-def act_in_turn(
-  policy: Policy,
-  observation: game.Observation,
-  step_type: np.ndarray,
-  state: State,
-  rng: np.random.Generator,
-  num_actions: int,
-  source: str,
-) -> tuple[np.ndarray, State]:
-  """As `act`, but only the seats whose turn it is move on to the next state."""
-  before = tree.map_structure(np.array, state)  # It may be changed in place.
-  actions, after = act(
-    policy, observation, step_type, state, rng, num_actions, source
-  )
-  waiting = step_type > game.MID
+def _restored(
+  after: State, before: State, waiting: np.ndarray, source: str
+) -> State:
+  """Returns `after`, with the rows of the waiting seats from `before`."""
 
   def merge(new: Any, old: np.ndarray) -> np.ndarray:
     new = np.array(new)
@@ -127,10 +124,8 @@ def act_in_turn(
     new[waiting] = old[waiting]
     return new
 
-  if state is None and after is None:
-    return actions, after
   try:
-    return actions, tree.map_structure(merge, after, before, check_types=False)
+    return tree.map_structure(merge, after, before, check_types=False)
   except (TypeError, ValueError) as error:
     raise errors.UserError(
       f"{source}: in a turn-based game the state must be (), or arrays with a "

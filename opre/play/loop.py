@@ -117,10 +117,8 @@ class PolicySeats:
       if (mask := observation.get(game.ACTION_MASK)) is not None:
         policy.check_legal(actions, mask, step_type, self._source)
     else:
-      act = policy.act_in_turn if turn_based else policy.act
-      actions[:], self.state = act(
-        acts, observation, step_type, self.state, rng, num_actions, self._source
-      )
+      given = acts, observation, step_type, self.state, rng, num_actions
+      actions[:], self.state = policy.act(*given, self._source, turn_based)
     return actions
 
 

@@ -119,6 +119,8 @@ class SelectionTest(parameterized.TestCase):
   def test_a_games_own_argument_of_that_name_still_reaches_it(self):
     game = environments.make(f"{__name__}:Substrate", observations="SMELL")
     self.assertIn("SMELL", game.spec.observation)
+    game = environments.make(game.spec.name, observations={"dropped": "RGB"})
+    self.assertEqual(game.spec.dropped, ("RGB",))
 
   def test_a_run_lists_them(self):
     given = {"observed": "RGB", "dropped": "INTER*"}
