@@ -22,8 +22,11 @@ class AnchoredLearner(learner.Learner):
   """The agent's learner, held near a running average of its own weights.
 
   What a regulariser costs adds up over an episode. So the entropy bonus and the
-  recipe's two terms are divided by the root of the moves that a player makes in
+  recipe's own terms are divided by the root of the moves that a player makes in
   one, and the same weights serve short games and long ones.
+
+  A game that is cut off once in L moves is also discounted by 1 - 1 / L. Its
+  critic then looks as far ahead as an episode lasts, and not many times further.
   """
 
   def __init__(self, *args: Any, **kwargs: Any):
@@ -33,20 +36,30 @@ class AnchoredLearner(learner.Learner):
       self._anchor = self._make_network(self.network.architecture)
       self._averages = network_lib.build(self._anchor)
       cpu.accelerate(self._anchor)
-    self._moves = np.zeros(2)  # Decaying sums of moves, and of first moves.
+    self._moves = np.zeros(3)  # Decaying sums of moves, starts and cut-offs.
+    self._horizon = self.normaliser.horizon
 
   def learn(self, unroll: unroll_lib.Unroll) -> dict[str, Any]:
-    step_type = unroll.step_type[:-1]
+    before, after = unroll.step_type[:-1], unroll.step_type[1:]
+    cut = (after == game.LAST) & (unroll.discount[1:] > 0)
     self._moves *= _DECAY
-    self._moves += np.sum(step_type <= game.MID), np.sum(step_type == game.FIRST)
-    moves, episodes = np.maximum(self._moves, 1)
+    self._moves += np.sum(
+      [before <= game.MID, before == game.FIRST, cut], (1, 2)
+    )
+    moves, episodes = np.maximum(self._moves[:2], 1)
+    going_on = np.float32(max(1 - self._moves[2] / moves, 0))
+    self.normaliser.horizon = min(self._horizon, moves / episodes)
     # The first update copies the weights, wherever they have come from.
     span = self._run.equilibrium.window * self.counts()["updates"]
     observation = unroll.observation | {
       _RATE: np.array(1 / (1 + span), np.float32),
       _SCALE: np.array(np.sqrt(episodes / moves), np.float32),
     }
-    return super().learn(unroll._replace(observation=observation))
+    return super().learn(
+      unroll._replace(
+        observation=observation, discount=going_on * unroll.discount
+      )
+    )
 
   def _backpropagate(
     self, unroll: unroll_lib.Unroll, scheduled: tf.Tensor
@@ -69,6 +82,7 @@ class AnchoredLearner(learner.Learner):
     losses, figures = super()._losses(context)
     figures["kl_anchor"] = equilibrium.anchor(context)
     losses["anchor"] = scale * own.anchor * figures["kl_anchor"]
+    losses["barrier"] = scale * own.barrier * equilibrium.barrier(context)
     if context.target != "mu":
       figures["kl_hindsight"] = equilibrium.hindsight(context)
       losses["hindsight"] = scale * own.hindsight * figures["kl_hindsight"]

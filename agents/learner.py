@@ -132,7 +132,7 @@ class Learner(acme.Learner):
     )
     self._names: list[str] = []
     self.revision = 0
-    self.normaliser = normaliser.Normaliser()
+    self.normaliser = normaliser.Normaliser(run.loss.discount)
 
   def _make_network(
     self, architecture: architecture_lib.Architecture

@@ -25,10 +25,14 @@ class Normaliser:
 
   Attributes:
     sums: [3, 2], a decaying sum of squares and its weight for each size.
+    horizon: The most rewards that a return can add up. Returns are estimated by
+      the critic, in the units that they set. Where rewards are dense and all of
+      one sign, the two would otherwise drive each other up without end.
   """
 
-  def __init__(self) -> None:
+  def __init__(self, discount: float = 1.0) -> None:
     self.sums = np.zeros((3, 2))
+    self.horizon = 1 / (1 - discount) if discount < 1 else math.inf
 
   def scales(self) -> terms.Scales:
     """Returns the scales. No advantage counts before a reward has been seen."""
@@ -47,8 +51,9 @@ class Normaliser:
     self, square_return: float, square_advantage: float, scales: terms.Scales
   ) -> None:
     """Takes the mean squares of V-trace's targets, as `scales` made them."""
-    if self._size(_REWARDS):
-      self._add(_RETURNS, square_return / scales.reward**2)
+    if size := self._size(_REWARDS):
+      most = (self.horizon * size) ** 2
+      self._add(_RETURNS, min(square_return / scales.reward**2, most))
     if scales.advantage:
       self._add(_ADVANTAGES, square_advantage / scales.advantage**2)
 

@@ -89,7 +89,9 @@ def nash_conv(
   """Returns what the seats would gain, in sum, each by its best response."""
   game, tabulated = decisions.game, _Tabulated(decisions, player)
   by_name: dict[str, Any] = {k[1]: x for k, x in tabulated.table.items()}
-  is_sequential = game.get_type().dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
+  is_sequential = (
+    game.get_type().dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
+  )
   # The C++ version is much faster, but knows a state by its name alone.
   if is_sequential and len(by_name) == len(tabulated.table):
     return pyspiel.nash_conv(game, by_name)

@@ -15,6 +15,8 @@ from opre.core import settings
 from opre.experiments.training import naming
 from opre.runs import folder as folder_lib
 
+_BATCH_SIZE = "learner.batch_size"
+
 
 def asked(
   file: layers.Path | None, *given: Mapping[str, Any] | None
@@ -57,10 +59,14 @@ def load(
   defaults = dict(defaults or {})
   given = defaults | user.in_file | user.given
   if given.get("opponents", "self") != "self":
-    defaults.pop("recipe", None)  # It is that of a stored run in self-play.
+    defaults.pop("recipe", None)  # That is for self-play.
   run = layered(defaults)
   implied = _implied(run, has_recipe="recipe" in given)
-  return layered(defaults | implied) if implied else run
+  if implied:
+    run = layered(defaults := defaults | implied)
+  if (run.recipe, run.preset) == ("equilibrium", "laptop"):
+    run = layered({_BATCH_SIZE: presets.short_batch_size(run)} | defaults)
+  return run
 
 
 def _implied(run: config.Run, has_recipe: bool) -> dict[str, Any]:
@@ -92,6 +98,7 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
   """Returns the defaults under which the runs in these folders go on.
 
   A run keeps the recipe that it began with, and with it that recipe's settings.
+  A batch size that followed from its first budget stays when it is extended.
   """
   found = map(folder_lib.Folder, folders)
   runs = [folder.config() for folder in found if folder.exists()]
@@ -100,7 +107,11 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
     for run in runs
     if presets.default_recipe(run.preset, run.opponents == "self") != "plain"
   }
-  return {"recipe": recipes.pop()} if len(recipes) == 1 else {}
+  sizes = {
+    run.learner.batch_size for run in runs if run.recipe == "equilibrium"
+  }
+  kept: dict[str, set[Any]] = {"recipe": recipes, _BATCH_SIZE: sizes}
+  return {name: each.pop() for name, each in kept.items() if len(each) == 1}
 
 
 def _check_names(run: config.Run, user: layers.Layers) -> None:

@@ -181,11 +181,13 @@ class Equilibrium:
     anchor: The weight of KL(pi || the anchor's mu). The anchor is a running
       average of the network's weights.
     window: The share of the updates so far that this average spans.
+    barrier: The weight of the mean of -log pi over the legal actions.
     hindsight: The weight of KL(pi || mu), for an agent whose pi reads q.
   """
 
-  anchor: Annotated[float, pydantic.Field(ge=0)] = 0.05
-  window: _Fraction = 0.2
+  anchor: Annotated[float, pydantic.Field(ge=0)] = 0.03
+  window: _Fraction = 0.4
+  barrier: Annotated[float, pydantic.Field(ge=0)] = 0.002
   hindsight: Annotated[float, pydantic.Field(ge=0)] = 0.5
 
 

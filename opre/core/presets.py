@@ -120,9 +120,9 @@ EQUILIBRIUM: dict[str, Any] = {
   "recipe": "equilibrium",
   "loss": {
     "reward_scale": "auto",
-    "trace_lambda": 0.8,
+    "trace_lambda": 0.9,
     "value": 0.1,
-    "entropy": 0.005,
+    "entropy": 0.003,
     "kl_p": 0.2,
     "kl_q": 0.0,
     "option_entropy": 0.0002,
@@ -136,6 +136,7 @@ _LAPTOP_EQUILIBRIUM = {
   "learner.unroll_length": 16,
   "saving.snapshot_steps": 250_000,
 }
+_MIN_UPDATES, _MIN_BATCH_SIZE = 1000, 24
 _RECIPES = {
   "discovery": (DISCOVERY, _LAPTOP_DISCOVERY),
   "equilibrium": (EQUILIBRIUM, _LAPTOP_EQUILIBRIUM),
@@ -175,6 +176,12 @@ def recipe_for(spec: game.GameSpec) -> str:
   hidden = architecture.inputs(spec.concealed or spec.observation)
   gathers = any(item.is_inventory for item in hidden) and not spec.turn_based
   return "discovery" if gathers else "equilibrium"
+
+
+def short_batch_size(run: config.Run) -> int:
+  """Returns a batch size that leaves `equilibrium` enough updates to learn."""
+  fitting = run.num_steps // (_MIN_UPDATES * run.learner.unroll_length)
+  return min(max(fitting, _MIN_BATCH_SIZE), config.Learner().batch_size)
 
 
 def start(

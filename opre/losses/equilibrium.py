@@ -9,6 +9,8 @@ from opre.losses import terms
 # which the anchor would have acted.
 ANCHOR = "opre/anchor"
 
+_MASKED = -1e8  # An illegal action's log probability is lower.
+
 
 def anchor(x: terms.Context) -> tf.Tensor:
   """Returns KL(pi || the anchor's mu), without a weight.
@@ -18,6 +20,17 @@ def anchor(x: terms.Context) -> tf.Tensor:
   the policy has stopped moving.
   """
   return x.mean(mixtures.kl(x.log_pi, x.unroll.observation[ANCHOR]))
+
+
+def barrier(x: terms.Context) -> tf.Tensor:
+  """Returns the mean of -log pi over the legal actions, without a weight.
+
+  The gradient of the entropy vanishes with an action's probability, and this
+  one does not. So an action that has been given up can come back, and the
+  opponent goes on learning what to do after it.
+  """
+  legal = tf.cast(x.log_pi > _MASKED, tf.float32)
+  return -x.mean(tf.reduce_sum(legal * x.log_pi, 0) / tf.reduce_sum(legal, 0))
 
 
 def hindsight(x: terms.Context) -> tf.Tensor:
