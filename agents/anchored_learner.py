@@ -26,7 +26,7 @@ class AnchoredLearner(learner.Learner):
   one, and the same weights serve short games and long ones.
 
   A game that is cut off once in L moves is also discounted by 1 - 1 / L. Its
-  critic then looks as far ahead as an episode lasts, and not many times further.
+  critic then looks as far ahead as an episode lasts, and no further.
   """
 
   def __init__(self, *args: Any, **kwargs: Any):

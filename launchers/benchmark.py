@@ -3,11 +3,10 @@
 if __name__ == "__main__" and not __package__:
   import _checkout  # noqa: F401
 
-import signal
-
 import opre
 from opre.experiments.benchmarks import parts
 from opre.launchers import command
+from opre.launchers import interruptions
 
 FLAGS: command.Table = {
   "output": (
@@ -40,11 +39,8 @@ FLAGS: command.Table = {
 
 
 def main(given: command.Given) -> None:
-  before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-  try:
+  with interruptions.term_as_ctrl_c():
     opre.benchmark(**given, verbose=True)
-  finally:
-    signal.signal(signal.SIGTERM, before)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ FLAGS: command.Table = {
     "Rounded up so that every opponent and seat gets as many.",
   ),
   "seed": (0, "Fixes the episodes."),
+  "exact": (
+    False,
+    "Adds the NashConv, by OpenSpiel's best response, in its small games.",
+  ),
   "output": (str, "A JSON file."),
 }
 

@@ -1,5 +1,7 @@
 """Ctrl-C and a closed pipe, which can meet a command at any moment."""
 
+from collections.abc import Iterator
+import contextlib
 import io
 import os
 import signal
@@ -59,3 +61,13 @@ def outlive_readers() -> None:
         pipe, stream.encoding, stream.errors, line_buffering=True
       )
       setattr(sys, name, text)
+
+
+@contextlib.contextmanager
+def term_as_ctrl_c() -> Iterator[None]:
+  """Lets a command end the processes that it started, when it is ended."""
+  before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+  try:
+    yield
+  finally:
+    signal.signal(signal.SIGTERM, before)

@@ -13,8 +13,9 @@ _SETTINGS = {
   ),
   "preset": f"Settings to start from: {', '.join(presets.PRESETS)}.",
   "recipe": (
-    "discovery, equilibrium or plain. Laptop self-play has the first by default,"
-    " or the second in a game with no inventory to gather. All else is plain."
+    "discovery, equilibrium or plain. Laptop self-play has the first by"
+    " default, or the second in a game with no inventory to gather. All else"
+    " is plain."
   ),
   "init": "Trained players, whose weights the members start from in turn.",
   "population_size": "The number of members.",

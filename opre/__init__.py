@@ -15,6 +15,8 @@ __all__ = [
   "benchmark",
   "evaluate",
   "holdout",
+  "openspiel_policy",
+  "poker",
   "psro",
   "record",
   "report",
@@ -36,6 +38,8 @@ _MODULES = {
   "benchmark": "benchmarks.api",
   "evaluate": "evaluation.evaluate_player",
   "holdout": "holdout",
+  "openspiel_policy": "evaluation.exact",
+  "poker": "benchmarks.poker",
   "psro": "psro.api",
   "record": "evaluation.recording",
   "report": "evaluation.reporting",
@@ -48,10 +52,12 @@ _MODULES = {
 
 if typing.TYPE_CHECKING:
   from opre.experiments.benchmarks.api import benchmark
+  from opre.experiments.benchmarks.poker import poker
   from opre.experiments.evaluation.analyse_run import analyse
+  from opre.experiments.evaluation.evaluate_player import evaluate
+  from opre.experiments.evaluation.exact import openspiel_policy
   from opre.experiments.evaluation.recording import record
   from opre.experiments.evaluation.reporting import report
-  from opre.experiments.evaluation.evaluate_player import evaluate
   from opre.experiments.evaluation.tournament_run import tournament
   from opre.experiments.holdout import holdout
   from opre.experiments.paper.api import reproduce

@@ -121,6 +121,13 @@ class Launcher:
     with self.command(command, peer=peer) as (tree, scratch):
       yield meter_lib.Meter(tree, [scratch / _PROGRESS], cycle)
 
+  def outcome(self, module: str, peer: str, **arguments: Any) -> records.Record:
+    """Runs a workload that ends by itself, and returns its last line."""
+    command = _workload(module, **arguments)
+    with self.command(command, peer=peer) as (tree, scratch):
+      tree.finish(f"{peer} failed")
+      return records.read(scratch / _PROGRESS)[-1]
+
   @contextlib.contextmanager
   def learner(self, preset: str) -> Iterator[meter_lib.Meter]:
     """Runs a learner alone. No other launch is shown a GPU."""

@@ -18,6 +18,7 @@ REQUIREMENTS = {
   "dmlab2d": ("dmlab2d==1.0.0", "numpy==1.26.4"),
   "sample_factory": ("sample-factory==2.1.1", "torch==2.13.0", *_GAME),
   "sb3_contrib": ("sb3-contrib==2.9.2", "torch==2.13.0", *_GAME),
+  "nfsp": ("open-spiel==2.0.2", "torch==2.13.0", "dm-tree", "numpy==1.26.4"),
   "pufferlib": (
     # What its build and its trainer import. It lists much else.
     *(

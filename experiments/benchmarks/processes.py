@@ -92,6 +92,13 @@ class Tree(contextlib.AbstractContextManager["Tree"]):
   def exit_code(self) -> int | None:
     return self._root.poll()
 
+  def finish(self, what: str) -> float:
+    """Waits for the end, and returns its CPU seconds. `what` opens an error."""
+    before = sum(os.times()[2:4])
+    if self._root.wait():
+      raise self.failure(what)
+    return sum(os.times()[2:4]) - before
+
   def failure(self, what: str) -> errors.RunError:
     """Returns an error that ends with the last line that it printed."""
     lines = self._log.read_text(errors="replace").strip().splitlines()

@@ -3,6 +3,7 @@
 import dataclasses
 import operator
 import os
+import statistics
 from typing import Any
 
 import threadpoolctl
@@ -13,6 +14,7 @@ from opre.core import labels
 from opre.core import settings
 from opre.core import values
 from opre.experiments.evaluation import arguments
+from opre.experiments.evaluation import exact as exact_lib
 from opre.experiments.evaluation import scoring
 from opre.io import columns
 from opre.runs import destinations
@@ -26,7 +28,8 @@ class Figures:
   """Means over some episodes, with their 95% intervals.
 
   An episode is a win if the player's return is positive, a loss if it is
-  negative, and otherwise a draw. `statistics` are the game's own.
+  negative, and otherwise a draw. `statistics` are the game's own. With
+  `exact`, each player has a `nash_conv`, and the whole score has their mean.
   """
 
   episodes: int
@@ -42,6 +45,7 @@ class Figures:
   victories_ci95: intervals.Interval | None = None
   mean_length: float
   statistics: dict[str, float]
+  nash_conv: float | None = None
 
 
 @settings.frozen
@@ -65,15 +69,17 @@ class Score(Figures):
   def to_pandas(self) -> Any:
     """Returns a DataFrame with the rows that are printed."""
     names = list(Figures.__annotations__)
+    if self.nash_conv is None:
+      names.remove("nash_conv")
     rows = [[k, *(getattr(v, n) for n in names)] for k, v in self._rows()]
     return columns.Table(["opponent", *names], rows).to_pandas()
 
   def __str__(self) -> str:
     header = ["opponent", "episodes", "return", "win %", "draw %", "loss %"]
-    rows = []
+    rows, style = [], scoring.return_style(self.label.game)
     for name, each in self._rows():
       earned = columns.estimate(
-        each.mean_return, each.return_ci95, "+.1f", " +-"
+        each.mean_return, each.return_ci95, style, " +-"
       )
       rates = (_percent(each, outcome) for outcome in ("win", "draw", "loss"))
       rows.append([name, str(each.episodes), earned, *rates])
@@ -83,7 +89,12 @@ class Score(Figures):
         )
         rows[-1].append(won)
     table = columns.text([*header, "victories"][: len(rows[0])], rows, left=1)
-    return f"{self.label.text()}\nIntervals are 95%.\n{table}"
+    lines = [self.label.text(), "Intervals are 95%.", table]
+    if self.nash_conv is not None:
+      exact = [[k, f"{v.nash_conv:z.4f}"] for k, v in self.by_player.items()]
+      exact += [["mean", f"{self.nash_conv:z.4f}"]] * (len(exact) > 1)
+      lines += ["", columns.text(["player", "exact NashConv"], exact, left=1)]
+    return "\n".join(lines)
 
   def _rows(self) -> list[tuple[str, Figures]]:
     members = self.by_player if len(self.by_player) > 1 else {}
@@ -110,6 +121,7 @@ def evaluate(
   game: arguments.Game = "rws",
   episodes: int = 10_000,
   seed: int = 0,
+  exact: bool = False,
   output: str | os.PathLike[str] | None = None,
 ) -> Score:
   """Scores a player against opponents, from every seat equally often.
@@ -123,6 +135,8 @@ def evaluate(
       builds a dm_env or PettingZoo environment.
     episodes: Rounded up so that every opponent and seat gets as many.
     seed: Fixes the episodes.
+    exact: Whether to add each player's `nash_conv`, in one of OpenSpiel's small
+      games. It depends on neither the opponents nor the episodes.
     output: A JSON file to write.
   """
   episodes, seed = values.whole("episodes", episodes, 1), operator.index(seed)
@@ -132,7 +146,13 @@ def evaluate(
   if output:
     destinations.check(output, _KIND)
   with threadpoolctl.threadpool_limits(1):
+    judge = exact_lib.Judge(game.spec) if exact else None
+    gaps = {each.name: judge.nash_conv(each) for each in scored if judge}
     score = scoring.score(game, scored, met, episodes, seed)
+  for name, gap in gaps.items():
+    score["by_player"][name]["nash_conv"] = gap
+  if gaps:
+    score["nash_conv"] = statistics.fmean(gaps.values())
   if output:
     destinations.write(output, _KIND, files.json_text(score))
   return Score(

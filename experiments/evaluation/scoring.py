@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opre import environments
 from opre.analysis import intervals
 from opre.core import game as game_lib
 from opre.core import labels
@@ -78,6 +79,11 @@ def score(
     "by_resource": {name: figures(some) for name, some in resources.items()},
     **({"by_role": by_role} if by_role else {}),
   }
+
+
+def return_style(game: str) -> str:
+  """Returns a format for returns. Other games' are often smaller than ours."""
+  return "+.1f" if game in environments.NAMES else "+.2f"
 
 
 def _figures(

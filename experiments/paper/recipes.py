@@ -4,7 +4,6 @@ from collections.abc import Sequence
 import contextlib
 import dataclasses
 import pathlib
-import subprocess
 from typing import Any, NamedTuple
 
 import opre
@@ -14,6 +13,7 @@ from opre.core import errors
 from opre.core import fingerprints
 from opre.core import game as game_lib
 from opre.core import narration
+from opre.experiments import checkout
 from opre.experiments import command_lines
 from opre.runs import folder as folder_lib
 from opre.runs import reuse
@@ -98,7 +98,7 @@ class Recipe:
         raise errors.RunError(f"{job.name} has to finish first.")
     if stale := self._kept()[1].stale:
       narration.say(f"Doing it again, since {stale}.")
-    made_by = {"version": opre.__version__, "commit": _commit()}
+    made_by = {"version": opre.__version__, "commit": checkout.commit()}
     with contextlib.chdir(self.root):
       for call in self.calls:
         narration.say(f"$ {call}")
@@ -166,15 +166,3 @@ def _meaning(line: str) -> tuple[str, dict[str, Any]]:
   if command == "population":  # There was no other recipe at version 1.
     given.setdefault("recipe", "plain")
   return command, {k: v for k, v in given.items() if k not in _FREE}
-
-
-def _commit() -> str | None:
-  """Returns the checkout's commit, or None for an installed package."""
-  root = pathlib.Path(__file__).resolve().parents[2]
-  if not (root / ".git").exists():
-    return None
-  describe = ["git", "describe", "--always", "--dirty", "--exclude=*"]
-  try:
-    return subprocess.check_output(describe, cwd=root, text=True).strip()
-  except (OSError, subprocess.CalledProcessError):
-    return None

@@ -8,6 +8,7 @@ from opre.core import config
 from opre.core import game as game_lib
 from opre.core import seeding
 from opre.experiments.evaluation import scoring
+from opre.experiments.training import yardsticks
 from opre.runs import folder as folder_lib
 from opre.runs import records
 
@@ -23,6 +24,7 @@ class Evaluator:
     self._run, self._game = run, game
     self._members = [folder.member(n) for n in range(run.population_size)]
     self._opponents = players.load(run.evaluation.opponents, game.spec)
+    self._yardsticks = yardsticks.Yardsticks(run, game)
     self._scored, self._events = [], []
     for member in self._members:
       records.cut(member.evaluation, max(member.snapshot_steps(), default=-1))
@@ -70,9 +72,12 @@ class Evaluator:
       for name, figures in score["by_opponent"].items()
     }
     record = {"steps": steps, "opponents": run.evaluation.opponents, **score}
+    record |= self._yardsticks.measure(player, member, seed)
     records.append(member.evaluation, record)
     shown = ("steps", "mean_return", "win_rate", "loss_rate", "victories")
-    self._events[index].write({key: record.get(key) for key in shown})
+    figures = {key: record.get(key) for key in (*shown, "nash_conv")}
+    figures["return_against_past"] = record.get("past", {}).get("mean_return")
+    self._events[index].write(figures)
     self._scored[index] = steps
     return True
 

@@ -12,6 +12,7 @@ from rich import table as table_lib
 from opre.analysis import habits
 from opre.core import config
 from opre.core import narration
+from opre.experiments.evaluation import scoring
 from opre.io import columns
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -42,12 +43,29 @@ def score(run: config.Run, member: folder_lib.Member) -> str:
   """Returns a member's latest score, with its 95% interval."""
   if not run.evaluation.episodes:
     value = (records.last(member.metrics) or {}).get("episode_return")
-    return "-" if value is None else f"{value:+.1f}"
+    return (
+      "-" if value is None else format(value, scoring.return_style(run.game))
+    )
   if not (last := records.last(member.evaluation)):
     return "-"
+  return _estimate(run, last)
+
+
+def _estimate(run: config.Run, figures: records.Record) -> str:
+  style = scoring.return_style(run.game)
   return columns.estimate(
-    last["mean_return"], last["return_ci95"], "+.1f", " +-"
+    figures["mean_return"], figures["return_ci95"], style, " +-"
   )
+
+
+def yardstick(run: config.Run, member: folder_lib.Member) -> str:
+  """Returns its NashConv, or else its return against its past, if any."""
+  last = records.last(member.evaluation) or {}
+  if "nash_conv" in last:
+    return f"NashConv {last['nash_conv']:.3f}"
+  if past := last.get("past"):
+    return f"{_estimate(run, past)} against itself at {short(past['steps'])}"
+  return ""
 
 
 def steps(member: folder_lib.Member) -> int:
@@ -147,8 +165,12 @@ class Display:
         ", ".join(dict.fromkeys(self._stages)),
         options and f"options: {options}",
         f"{score_name(self._run)}: {scores}",
+        ", ".join(filter(None, self._yardsticks())),
       ]
       narration.say(" | ".join(filter(None, parts)))
+
+  def _yardsticks(self) -> list[str]:
+    return [yardstick(self._run, member) for member in self._members]
 
   def _announce(self, latest: list[records.Record]) -> None:
     """Leaves a lasting line whenever a member enters a stage."""
@@ -183,7 +205,7 @@ class Display:
     return f"{short(rate)} steps/s, {duration(left / rate)} left"
 
   def _table(self, latest: list[records.Record]) -> console_lib.Group:
-    run, notes = self._run, []
+    run, notes, yardsticks = self._run, [], self._yardsticks()
     table = table_lib.Table("member", "", "steps", score_name(run), box=None)
     for index, member in enumerate(self._members):
       done = latest[index].get("steps", 0)
@@ -192,6 +214,7 @@ class Display:
         progress_bar.ProgressBar(run.num_steps, done, width=24),
         f"{short(done)} of {short(run.num_steps)}",
         score(run, member),
+        *[yardsticks[index]] * any(yardsticks),
       )
       if stage := self._stages[index]:
         options = doings(latest[index])

@@ -36,6 +36,8 @@ def text(
       f"  member {index}: {progress.score(run, member)} after "
       f"{last['steps']:,} steps"
     )
+    if yardstick := progress.yardstick(run, member):
+      lines.append(f"    {yardstick}")
     metrics = records.last(member.metrics) or {}
     if habits.found_nothing(metrics):
       lines.append(f"    {habits.NOTHING_FOUND}")
@@ -53,7 +55,7 @@ def text(
     f"--opponents={'pure' if opponents == 'validation' else opponents}",
   ]
   commands = [
-    ["opre", "evaluate", *match],
+    ["opre", "evaluate", *match, *["--exact"] * ("nash_conv" in last)],
     ["opre", "report", f"--logdir={folder.path}"],
     ["tensorboard", f"--logdir={folder.path}"],
   ]

@@ -13,4 +13,5 @@ COMMANDS = {
   "play": "play by keyboard, or record a GIF",
   "transfer": "the second system: learn fast on unseen levels",
   "benchmark": "measure speed beside the peers",
+  "poker": "exact scores in Kuhn and Leduc poker, beside NFSP",
 }

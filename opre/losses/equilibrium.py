@@ -37,9 +37,9 @@ def hindsight(x: terms.Context) -> tf.Tensor:
   """Returns KL(pi || mu) with mu stopped, without a weight.
 
   Left alone, each option becomes the best answer to the cards that q has seen,
-  and mu plays each answer as often as those cards turn up, which is not the best
-  play. At this price an option only tilts mu towards its own answer. To first
-  order the tilts average to mu's own policy gradient, so mu stops where that
-  gradient is zero.
+  and mu plays each answer as often as those cards turn up, which is not the
+  best play. At this price an option only tilts mu towards its own answer. To
+  first order the tilts average to mu's own policy gradient, so mu stops where
+  that gradient is zero.
   """
   return x.mean(mixtures.kl(x.log_pi, tf.stop_gradient(x.log_mu)))
