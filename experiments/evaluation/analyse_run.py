@@ -107,10 +107,11 @@ def analyse(
     profiles = option_probe.profiles(
       game, player, options, groups, episodes, seed
     )
-    recordings = [
+    attempts = [
       option_probe.record(game, player, name, group[seed % len(group)], seed)
       for name, group in list(groups.items())[: traces if options else 0]
     ]
+    recordings = [each for each in attempts if each]
     analysis = option_profiles.Analysis(
       player=player.name,
       steps=player.info.get("steps"),

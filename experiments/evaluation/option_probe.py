@@ -75,7 +75,7 @@ class _Observer:
     self._policy = player.policy
     self.initial_state = player.policy.initial_state
     self.player = dataclasses.replace(player, policy=self)
-    self._p = np.zeros((0, 0))
+    self._p = np.asarray(self.initial_state(1).p, float)[:0]
 
   def step(
     self,
@@ -127,7 +127,7 @@ def profiles(
     samples |= zip(game.spec.statistics, results.statistics.T, strict=True)
     measures = {k: option_profiles.estimate(v) for k, v in samples.items()}
     if option is not None:
-      share = usage[group][option] / usage[group].sum()
+      share = usage[group][option] / (usage[group].sum() or 1)
       measures[option_profiles.MEAN_P] = option_profiles.Estimate(mean=share)
     done(1)
     return option_profiles.Profile(
@@ -156,8 +156,8 @@ def record(
   group: str,
   opponent: policy.Player,
   seed: int,
-) -> Recording:
-  """Plays one episode from seat 0, and follows p and q through it."""
+) -> Recording | None:
+  """Follows p and q through one episode from seat 0, if it has a turn there."""
   observer = _Observer(player)
   seats = [0] + [1] * (game.spec.num_players - 1)
   p: list[np.ndarray] = []
@@ -178,13 +178,16 @@ def record(
     seeding.derive(seed, "trace", group),
     watch,
   )
+  if not p:
+    return None
   names = [(player, opponent)[seat].name for seat in seats]
   returns = np.cumsum([frame.reward[0] for frame in frames], axis=0)
 
   def picture(step: int) -> np.ndarray:
     return rendering.render(shown[step], names, returns[step])
 
-  q = _q(player, frames[: len(p)])
+  turns = [each for each in frames if each.step_type[0, 0] <= game_lib.MID]
+  q = _q(player, turns[: len(p)])
   events = _events(np.array(p), frames) if shown else {}
   trace = option_profiles.Trace(
     opponents=group,

@@ -38,10 +38,25 @@ WIN_RATE = Quantity(
   "Share of episodes won",
   "Episodes with a positive return.",
 )
+NASH_CONV = Quantity(
+  "nash_conv",
+  "nash_conv",
+  "NashConv",
+  "Gain of best responses",
+  "Exact, by OpenSpiel: what the seats would gain in sum if each alone changed"
+  " to its best response. It is 0 at an equilibrium.",
+)
+PAST = Quantity(
+  "return_against_past",
+  "past.mean_return",
+  "Return against its own past",
+  RETURN.axis,
+  "Against the member's snapshot from about half as many steps. In a zero-sum"
+  " game it falls to 0 as play settles, and swings if play cycles.",
+)
+HEADLINES = (NASH_CONV, RETURN, VICTORIES, WIN_RATE, PAST)
 SCORES = (
-  RETURN,
-  VICTORIES,
-  WIN_RATE,
+  *HEADLINES,
   *(
     Quantity(
       f"return_against_{name}",
@@ -93,6 +108,18 @@ DIAGNOSTICS = (
     "Entropy (nats)",
     "At log K, q tells the critic nothing.",
   ),
+  _diagnostic(
+    "kl_anchor",
+    "Distance from the anchor",
+    "KL divergence (nats)",
+    "How far the policy is from its running average. It falls as play settles.",
+  ),
+  _diagnostic(
+    "kl_hindsight",
+    "KL(π ‖ μ)",
+    "KL divergence (nats)",
+    "How much hindsight would change the player's actions.",
+  ),
   _diagnostic("entropy_p", "Entropy of p", "Entropy (nats)"),
   _diagnostic("entropy_pi", "Entropy of the policy π", "Entropy (nats)"),
   *(
@@ -100,7 +127,8 @@ DIAGNOSTICS = (
       f"explained_{name}",
       f"What {name} knows",
       "Share of variance",
-      f"How much of the opponent's inventory {name} accounts for.",
+      f"How much of what is concealed, such as the opponent's inventory, {name}"
+      " accounts for.",
     )
     for name in "qp"
   ),

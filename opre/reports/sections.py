@@ -84,7 +84,7 @@ def _runs(
           look = len(groups) + labels.index(label)
           lines.append(curve_figures.Line(f"{label} (overlay)", look, curve))
       if lines:
-        large = quantity in quantities.SCORES[:3]
+        large = quantity in quantities.HEADLINES
         yield curve_figures.draw(quantity, lines, large)
 
   runs = [run for group in groups for run in group.runs]
@@ -114,30 +114,37 @@ def _has_victories(groups: Sequence[comparisons.Group]) -> bool:
 
 def _latest(groups: Sequence[comparisons.Group]) -> Table:
   wins = quantities.VICTORIES if _has_victories(groups) else quantities.WIN_RATE
+  gaps = [group.scores(quantities.NASH_CONV.key) for group in groups]
   rows = []
-  for group in groups:
+  for group, gap in zip(groups, gaps, strict=True):
     curve, won = group.scores(quantities.RETURN.key), group.scores(wins.key)
     if curve and won and len(curve.steps):
       last = _last_full(curve)
       count, steps = f"{curve.runs[last]:.0f}", style.count(curve.steps[last])
       rows.append([group.label, count, steps, _estimate(curve), _estimate(won)])
+      if any(gaps):
+        rows[-1].append(_estimate(gap, 3) if gap and len(gap.steps) else "")
   title = "Scores at the last step that all of a curve's runs have reached"
-  return Table(["Curve", "Runs", "Steps", "Return", wins.title], rows, title)
+  header = ["Curve", "Runs", "Steps", "Return", wins.title]
+  return Table(header + [quantities.NASH_CONV.title] * any(gaps), rows, title)
 
 
 def _last_full(curve: curves.Curve) -> int:
   return int(np.flatnonzero(curve.runs == curve.runs.max())[-1])
 
 
-def _estimate(curve: curves.Curve) -> str:
+def _estimate(curve: curves.Curve, digits: int = 0) -> str:
   last = _last_full(curve)
-  return _plus_minus(curve.mean[last], curve.high[last] - curve.mean[last])
+  mean = curve.mean[last]
+  return _plus_minus(mean, curve.high[last] - mean, digits)
 
 
-def _plus_minus(value: float, reach: float | None) -> str:
+def _plus_minus(value: float, reach: float | None, digits: int = 0) -> str:
+  """Without `digits`, it shows as many as the numbers' sizes call for."""
   if reach is None or np.isnan(reach):
-    return style.number(value)
-  ends, digits = (value - reach, value + reach), 1 if reach >= 1 else 2
+    return f"{value:z.{digits}f}" if digits else style.number(value)
+  ends = value - reach, value + reach
+  digits = digits or (1 if reach >= 1 else 2)
   return columns.estimate(value, ends, f"z.{digits}f", "\xa0±\xa0")
 
 
