@@ -15,8 +15,8 @@ FLAGS: command.Table = {
   "game": (["all"], "all, kuhn or leduc."),
   "num_steps": (
     str,
-    "For each of our agents. Default: 2e6 in kuhn and 5e6 in leduc. NFSP gets"
-    " the CPU time of the slowest.",
+    "For each of our agents. NFSP gets the CPU time of the slowest."
+    " Default: 2e6.",
   ),
   "seeds": (3, "The runs of each agent."),
   "seed": (100, "Of each agent's first run. Its other runs count up from it."),

@@ -28,7 +28,7 @@ _RUN = "run"
 def poker(
   *,
   game: str | Sequence[str] = "all",
-  num_steps: int | None = None,
+  num_steps: int = 2_000_000,
   seeds: int = 3,
   seed: int = 100,
   logdir: layers.Path = "runs/poker",
@@ -44,8 +44,7 @@ def poker(
 
   Args:
     game: `kuhn`, `leduc` or `all`.
-    num_steps: For each of our agents. By default 2M in Kuhn poker and 5M in
-      Leduc poker.
+    num_steps: For each of our agents.
     seeds: The runs of each agent.
     seed: That of the first run. The others count up from it.
     logdir: Keeps each job's result, our agents' runs, and `poker.csv`.
@@ -56,15 +55,14 @@ def poker(
   Raises:
     RunError: A job failed. Those before it are kept.
   """
-  games = values.chosen("game", game, results.STEPS)
+  games = values.chosen("game", game, results.GAMES)
   seeds = values.whole("seeds", seeds, 1, 1000)
   seed = values.whole("seed", seed, 0)
-  budgets = {name: results.STEPS[name] for name in games}
-  command = f"opre poker --game={','.join(games)} --seeds={seeds} --seed={seed}"
-  if num_steps is not None:
-    num_steps = values.whole("num_steps", num_steps, 1, 10**12)
-    budgets = dict.fromkeys(games, num_steps)
-    command += f" --num_steps={num_steps}"
+  num_steps = values.whole("num_steps", num_steps, 1, 10**12)
+  command = (
+    f"opre poker --game={','.join(games)} --num_steps={num_steps}"
+    f" --seeds={seeds} --seed={seed}"
+  )
   if sys.platform != "linux":
     raise errors.UserError("The comparison needs Linux, to pin cores.")
   root = pathlib.Path(logdir).expanduser()
@@ -72,10 +70,7 @@ def poker(
   folder_lib.check_no_run(root)
   results.check(root)
   launcher = launches.Launcher(api.pinned_cores(), peers_dir)
-  contests = [
-    _Contest(name, steps, root, launcher, command)
-    for name, steps in budgets.items()
-  ]
+  contests = [_Contest(x, num_steps, root, launcher, command) for x in games]
   peer = peers.Peer(peers_dir, results.NFSP)
   with narration.on(verbose):
     if install_peers and not peer.is_installed:

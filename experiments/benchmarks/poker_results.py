@@ -15,7 +15,7 @@ from opre.runs import versioned
 
 NFSP = "nfsp"
 AGENTS = ("opre", "baseline", "baseline_cc")
-STEPS = {"kuhn": 2_000_000, "leduc": 5_000_000}  # By game, unless given.
+GAMES = ("kuhn", "leduc")
 
 _VERSION = 1
 _JOB, _TABLE = "result.json", "poker.csv"
@@ -126,7 +126,7 @@ def read(root: pathlib.Path) -> Comparison:
   """Returns the jobs that have finished in a folder, which may not exist."""
   damaged = "is damaged. Delete its folder, and that job runs again."
   jobs = []
-  for game, agent in itertools.product(STEPS, (*AGENTS, NFSP)):
+  for game, agent in itertools.product(GAMES, (*AGENTS, NFSP)):
     paths = (root / game / agent).glob(f"seed_*/{_JOB}")
     found = [versioned.read(path, _VERSION, Job, damaged) for path in paths]
     jobs += sorted(found, key=lambda job: job.seed)
