@@ -52,7 +52,8 @@ PAST = Quantity(
   "Return against its own past",
   RETURN.axis,
   "Against the member's snapshot from about half as many steps. In a zero-sum"
-  " game it falls to 0 as play settles, and swings if play cycles.",
+  " game it falls to 0 as play settles. Each point has the luck of its"
+  " episodes too.",
 )
 HEADLINES = (NASH_CONV, RETURN, VICTORIES, WIN_RATE, PAST)
 SCORES = (

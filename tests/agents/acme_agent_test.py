@@ -2,6 +2,7 @@ import contextlib
 import subprocess
 import sys
 import tempfile
+from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -17,6 +18,8 @@ from opre.core import config
 from opre.core import game
 from opre.losses import mixtures
 from tests import manual
+from tests.agents import acme_rigs
+from tests.environments.external import relay
 
 
 class AcmeAgentTest(parameterized.TestCase):
@@ -63,6 +66,26 @@ class AcmeAgentTest(parameterized.TestCase):
     )
     chosen = np.take_along_axis(log_mu.numpy(), batch.action[None], 0)[0]
     np.testing.assert_allclose(chosen, batch.log_prob, atol=1e-4)
+
+  def test_a_turn_based_game_gives_a_row_for_each_own_turn(self):
+    environment = environments.single_seat_env(relay.NAME, seed=0)
+    agent = acme_rigs.agent(environment, learner={"batch_size": 8})
+    relay.LEDGER.clear()
+    with mock.patch.object(
+      agent.learner, "learn", wraps=agent.learner.learn
+    ) as learn:
+      acme_rigs.loop(environment, agent, episodes=25)
+    batch = learn.call_args_list[0].args[0]
+    for t, b in np.argwhere(batch.step_type[:-1] <= game.MID):
+      seed, seat, move = batch.observation["trace"][t, b].tolist()
+      episode = relay.LEDGER[seed]
+      earned = episode.earned(seat, move)
+      if batch.step_type[t, b] == game.FIRST:
+        earned += episode.pay[:move, seat].sum()
+      self.assertEqual(
+        [seat, batch.action[t, b], batch.reward[t + 1, b]],
+        [episode.movers[move], episode.actions[move], earned],
+      )
 
   def test_restored_weights_act_at_once(self):
     environment = environments.single_seat_env("rws", seed=0)
