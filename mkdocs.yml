@@ -50,6 +50,7 @@ nav:
       - Running: running.md
       - Settings: settings.md
       - Discovery: discovery.md
+      - Equilibrium: equilibrium.md
       - Agents: agents.md
       - Sweeps: sweep.md
       - PSRO: psro.md

@@ -15,7 +15,7 @@ from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
 from opre.core import policy
-from opre.experiments.evaluation import scorecard
+from opre.experiments.evaluation import evaluate_player
 from opre.experiments.training import listing
 from opre.play import episodes
 from tests import manual
@@ -168,7 +168,7 @@ class ManualTest(absltest.TestCase):
     lines = listing.lines(config.Run(game=game.spec.name), game.spec)
     self.assertIn("\n".join(lines), page)
     # A fold loses 1, and a bet wins 1 if it is not called, and otherwise 0.
-    roles = scorecard.evaluate("random", game=game, episodes=2000).by_role
+    roles = evaluate_player.evaluate("random", game=game, episodes=2000).by_role
     self.assertAlmostEqual(roles["bettor"].mean_return, -0.25, delta=0.15)
     self.assertAlmostEqual(roles["caller"].mean_return, 0.25, delta=0.15)
 

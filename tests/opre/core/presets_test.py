@@ -39,6 +39,16 @@ class PresetsTest(parameterized.TestCase):
       presets.start("laptop", self_play, "plain"),
     )
 
+  def test_the_manual_gives_the_equilibrium_recipe(self):
+    page = (manual.ROOT / "docs/settings.md").read_text().partition("## Ref")[0]
+    rows = re.findall(r"^\| `(\S+)` \| `([^`]*)` \|$", page, re.M)
+    written = {name: values.parse(value) for name, value in rows}
+    written["recipe"] = "equilibrium"
+    self.assertEqual(
+      settings.updated(presets.start("laptop"), written),
+      presets.start("laptop", recipe="equilibrium"),
+    )
+
   def test_no_departures_turns_off_all_that_the_manual_marks(self):
     marked = {row[0] for row in _rows() if "**departure" in row[3].lower()}
     self.assertContainsSubset(marked, presets.NO_DEPARTURES)
