@@ -18,7 +18,9 @@ from opre.core import errors
 from opre.experiments.benchmarks import launches
 from opre.experiments.benchmarks import peers
 from opre.experiments.benchmarks import poker_results
+from opre.launchers import command
 from opre.launchers import poker
+from opre.launchers import population
 from tests import manual
 from tests.launchers import desk
 from tests.launchers import in_process
@@ -45,16 +47,19 @@ class CommandTest(parameterized.TestCase):
 
   @contextlib.contextmanager
   def _command(self, arguments):
-    run = test_launches.settings(*arguments[2:])
-    self.started.append((run.agent, run.seed, run.num_steps))
+    given = command.parse("population", population.FLAGS, arguments[2:])
+    agent = given["agent"]
+    self.started.append(
+      (agent, *(int(given[k]) for k in ("seed", "num_steps")))
+    )
 
     def finish(what):
-      if run.agent == self.failing:
+      if agent == self.failing:
         raise errors.RunError(what)
-      return _SECONDS[run.agent]
+      return _SECONDS[agent]
 
     with tempfile.TemporaryDirectory() as scratch:
-      shutil.copytree(_RUN, pathlib.Path(scratch, "run"))
+      shutil.copytree(_RUN, pathlib.Path(scratch, given["logdir"]))
       yield types.SimpleNamespace(finish=finish), pathlib.Path(scratch)
 
   def _outcome(self, module, peer, game, seed, cpu_seconds):
