@@ -177,7 +177,7 @@ class StartTest(_Case):
     (["--init=pretrained/opre", "--agent=baseline"], "Pass --agent=opre"),
     (["--init=pretrained/opre", "--set=network.lstm=8"], "network.lstm is 64"),
     (["--recipe=discovery", "--opponents=pure"], "finds its own opponents"),
-    (["--recipe=quick"], "'plain' or 'discovery'"),
+    (["--recipe=quick"], "'discovery' or 'equilibrium'"),
   )
   def test_what_cannot_work_is_refused_by_name(self, arguments, message):
     run = self.train("run", *arguments, status=2)

@@ -31,6 +31,7 @@ pytest.importorskip("pyspiel")
 _RUN = desk.FIXTURES / "kuhn_v2"
 _SECONDS = {"opre": 9.0, "baseline": 12.0, "baseline_cc": 7.0}
 _JOB = "kuhn/opre/seed_100/result.json"
+_PAGE = (manual.ROOT / "docs/equilibrium.md").read_text(encoding="utf-8")
 
 
 class CommandTest(parameterized.TestCase):
@@ -41,12 +42,12 @@ class CommandTest(parameterized.TestCase):
     self.root = test_launches.temporary_folder(self) / "out"
     self.started, self.failing = [], None
     for name in ("command", "outcome"):
-      stand_in = getattr(self, f"_{name}")
+      stand_in = getattr(self, f"_fake_{name}")
       self.enter_context(mock.patch.object(launches.Launcher, name, stand_in))
     self.enter_context(mock.patch.object(peers.Peer, "is_installed", True))
 
   @contextlib.contextmanager
-  def _command(self, arguments):
+  def _fake_command(self, arguments):
     given = command.parse("population", population.FLAGS, arguments[2:])
     agent = given["agent"]
     self.started.append(
@@ -62,7 +63,7 @@ class CommandTest(parameterized.TestCase):
       shutil.copytree(_RUN, pathlib.Path(scratch, given["logdir"]))
       yield types.SimpleNamespace(finish=finish), pathlib.Path(scratch)
 
-  def _outcome(self, module, peer, game, seed, cpu_seconds):
+  def _fake_outcome(self, module, peer, game, seed, cpu_seconds):
     self.started.append((peer, seed, cpu_seconds))
     return {"steps": 5, "cpu_seconds": cpu_seconds, "nash_conv": 0.25}
 
@@ -131,8 +132,7 @@ def _kept(name):
 
 def _stated(first):
   """Returns the rows of the manual's tables whose first cell matches."""
-  page = (manual.ROOT / "docs/equilibrium.md").read_text(encoding="utf-8")
-  rows = re.findall(rf"^\| (`(?:{first})` \|.*) \|$", page, re.M)
+  rows = re.findall(rf"^\| (`(?:{first})` \|.*) \|$", _PAGE, re.M)
   return [row.replace("`", "").split(" | ") for row in rows]
 
 
@@ -141,6 +141,10 @@ class KeptTablesTest(absltest.TestCase):
     rows = poker_results.summary(_kept("poker").itertuples())
     self.assertLen(rows, 8)
     self.assertEqual(_stated("kuhn|leduc"), rows)
+
+  def test_the_extended_runs_figures_are_the_kept_ones(self):
+    gaps = ", ".join(f"{x:.3f}" for x in _kept("leduc_extended").nash_conv)
+    self.assertIn(f"runs reach {gaps}\n", _PAGE)
 
   def test_the_table_of_roles_is_made_from_the_kept_one(self):
     rows = []
