@@ -50,6 +50,7 @@ nav:
       - Running: running.md
       - Settings: settings.md
       - Discovery: discovery.md
+      - Equilibrium: equilibrium.md
       - Agents: agents.md
       - Sweeps: sweep.md
       - PSRO: psro.md
@@ -67,6 +68,7 @@ nav:
       - Lab2D's rules: rws_lab2d.md
       - Rules as settings: rules.md
       - Your own games: own_games.md
+      - Standard games: standard_games.md
       - Other frameworks: adapters.md
       - Acme: acme.md
   - Results:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opre import environments
 from opre.analysis import intervals
 from opre.core import game as game_lib
 from opre.core import labels
@@ -47,6 +48,11 @@ def score(
     rows = np.isin(results.opponent, indices)
     return _figures(episodes_lib.Results(*(c[rows] for c in results)), spec)
 
+  def in_role(role: str) -> dict[str, Any]:
+    rows = np.array(spec.roles)[results.seat] == role
+    return _figures(episodes_lib.Results(*(c[rows] for c in results)), spec)
+
+  by_role = {role: in_role(role) for role in dict.fromkeys(spec.roles)}
   resources: dict[str, list[int]] = {}
   for index, opponent in enumerate(opponents):
     if resource := opponent.info.get("resource"):
@@ -71,7 +77,13 @@ def score(
       for player, some in zip(players, each, strict=True)
     },
     "by_resource": {name: figures(some) for name, some in resources.items()},
+    **({"by_role": by_role} if by_role else {}),
   }
+
+
+def return_style(game: str) -> str:
+  """Returns a format for returns. Other games' are often smaller than ours."""
+  return "+.1f" if game in environments.NAMES else "+.2f"
 
 
 def _figures(

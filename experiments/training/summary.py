@@ -1,13 +1,13 @@
 """What a finished run says last: its scores, and what to run next."""
 
 from collections.abc import Sequence
-import json
 import shlex
 
 from opre import environments
 from opre.agents import table
 from opre.analysis import habits
 from opre.core import labels
+from opre.core import values
 from opre.experiments.training import progress
 from opre.runs import folder as folder_lib
 from opre.runs import records
@@ -36,6 +36,8 @@ def text(
       f"  member {index}: {progress.score(run, member)} after "
       f"{last['steps']:,} steps"
     )
+    if yardstick := progress.yardstick(run, member):
+      lines.append(f"    {yardstick}")
     metrics = records.last(member.metrics) or {}
     if habits.found_nothing(metrics):
       lines.append(f"    {habits.NOTHING_FOUND}")
@@ -48,12 +50,12 @@ def text(
   opponents = run.evaluation.opponents
   match = [
     *[f"--game={run.game}"] * (run.game != "rws"),
-    *(f"--set=game.{k}={json.dumps(v)}" for k, v in run.rules.items()),
+    *(f"--set=game.{k}={values.text(v, True)}" for k, v in run.rules.items()),
     f"--player={first_member(folder)}",
     f"--opponents={'pure' if opponents == 'validation' else opponents}",
   ]
   commands = [
-    ["opre", "evaluate", *match],
+    ["opre", "evaluate", *match, *["--exact"] * ("nash_conv" in last)],
     ["opre", "report", f"--logdir={folder.path}"],
     ["tensorboard", f"--logdir={folder.path}"],
   ]

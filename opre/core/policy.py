@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any, Protocol
 
 import numpy as np
+import tree
 
 from opre.core import errors
 from opre.core import game
@@ -33,14 +34,30 @@ class Policy(Protocol):
 
     Args:
       observation: Arrays with one row for each seat. The actions of seats that
-        are between episodes are ignored.
-      first: bool [seats], true where a new episode begins. The policy resets
-        those rows of its state itself.
+        are between episodes or turns are ignored. In a turn-based game, so are
+        their rows of the next state.
+      first: bool [seats], true where a seat first acts in an episode. The
+        policy resets those rows of its state itself.
       state: From `initial_state` or the last call.
       rng: The only source of randomness that keeps results repeatable.
 
     Returns:
       Integer actions [seats], and the next state.
+    """
+
+
+class Explicit(Policy, Protocol):
+  """A policy that also says how it chooses, which an exact score needs."""
+
+  def action_probabilities(
+    self, observations: game.Observation, actions: np.ndarray
+  ) -> np.ndarray:
+    """Returns the probabilities [N, A] with which `step` acts on turn T.
+
+    Args:
+      observations: Arrays [T, N, ...], a seat's own turns from the start of an
+        episode.
+      actions: int [T - 1, N], what it chose on the earlier ones.
     """
 
 
@@ -82,6 +99,14 @@ class RandomPolicy:
     scores = 1 + rng.random((len(first), self._num_actions))
     return np.argmax(scores * observation[game.ACTION_MASK], axis=1), state
 
+  def action_probabilities(
+    self, observations: game.Observation, actions: np.ndarray
+  ) -> np.ndarray:
+    legal = np.ones((actions.shape[1], self._num_actions))
+    if game.ACTION_MASK in observations:
+      legal *= observations[game.ACTION_MASK][-1]
+    return legal / legal.sum(axis=1, keepdims=True)
+
 
 def act(
   policy: Policy,
@@ -91,15 +116,44 @@ def act(
   rng: np.random.Generator,
   num_actions: int,
   source: str,
+  turn_based: bool = False,
 ) -> tuple[np.ndarray, State]:
-  """Calls `policy.step`, and says what `source` got wrong. Every loop does."""
+  """Calls `policy.step`, and says what `source` got wrong. Every loop does.
+
+  If `turn_based`, only the seats whose turn it is move on to the next state.
+  """
+  # The policy may change its state in place.
+  before = tree.map_structure(np.array, state) if turn_based else None
   result = policy.step(observation, step_type == game.FIRST, state, rng)
   if not isinstance(result, tuple) or len(result) != 2:
     raise errors.UserError(f"{source}: `step` must return (actions, state).")
   actions = checked_actions(result[0], step_type.shape, num_actions, source)
   if game.ACTION_MASK in observation:
     check_legal(actions, observation[game.ACTION_MASK], step_type, source)
+  if turn_based and result[1] is not None:
+    return actions, _restored(result[1], before, step_type > game.MID, source)
   return actions, result[1]
+
+
+def _restored(
+  after: State, before: State, waiting: np.ndarray, source: str
+) -> State:
+  """Returns `after`, with the rows of the waiting seats from `before`."""
+
+  def merge(new: Any, old: np.ndarray) -> np.ndarray:
+    new = np.array(new)
+    if new.shape != old.shape or new.shape[:1] != waiting.shape:
+      raise ValueError(f"found the shapes {old.shape} and then {new.shape}")
+    new[waiting] = old[waiting]
+    return new
+
+  try:
+    return tree.map_structure(merge, after, before, check_types=False)
+  except (TypeError, ValueError) as error:
+    raise errors.UserError(
+      f"{source}: in a turn-based game the state must be (), or arrays with a "
+      f"row for each seat that keep their shapes: {error!s:.100}"
+    ) from error
 
 
 def check_legal(
