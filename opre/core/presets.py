@@ -16,7 +16,6 @@ NO_DEPARTURES: dict[str, Any] = {
   "network.shares": False,
   "network.episode_codes": 0,
   "loss.trace_lambda": 1.0,
-  "loss.behaviour_value": False,
   "loss.entropy": 0.0005,
   "loss.kl_p": 0.01,
   "loss.kl_q": 0.01,

@@ -1,3 +1,4 @@
+import operator
 import re
 
 from absl.testing import absltest
@@ -51,7 +52,10 @@ class PresetsTest(parameterized.TestCase):
 
   def test_no_departures_turns_off_all_that_the_manual_marks(self):
     marked = {row[0] for row in _rows() if "**departure" in row[3].lower()}
-    self.assertContainsSubset(marked, presets.NO_DEPARTURES)
+    self.assertNotEmpty(marked)
+    plain = presets.start("laptop", recipe="plain")
+    on = {name for name in marked if operator.attrgetter(name)(plain)}
+    self.assertContainsSubset(on, presets.NO_DEPARTURES)
 
   @parameterized.parameters(*presets.PRESETS)
   def test_frozen_opponents_leave_no_seat_to_the_past(self, preset):

@@ -23,6 +23,7 @@ from opre.networks import core
 from opre.networks import encoders
 from opre.networks import network as network_lib
 from opre.networks import options
+from opre.networks import own_torso
 from opre.networks import pixels
 from opre.networks import shapes
 from opre.networks import sonnet_forward
@@ -297,6 +298,10 @@ def _examples():
     encoders.Encoder: ((of, item), lambda module: module(view[0])),
     network_lib.Network: ((of,), lambda module: module(unroll)[:4]),
     options.Options: ((3, 4, 5), lambda module: module(inputs[0])),
+    own_torso.Network: (
+      (of, snt.Sequential([lambda x: x["inventory"]])),
+      lambda module: module(unroll)[:4],
+    ),
     torsos.Torso: (((9, 9), "torso"), lambda module: module(inputs[0])),
   }
 
