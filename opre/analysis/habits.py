@@ -24,7 +24,10 @@ def found_nothing(record: Record) -> bool:
 
 
 def habits(record: Record) -> list[str]:
-  """Returns for each option the figure in which it most exceeds the rest."""
+  """Returns for each option the figure in which it most exceeds the rest.
+
+  Both sides of the ratio gain 1, or what hardly ever happens would often lead.
+  """
   found: list[str] = []
   while f"option_{len(found)}_episodes" in record:
     prefix = f"option_{len(found)}_episode_"
@@ -32,7 +35,7 @@ def habits(record: Record) -> list[str]:
     figures = {name.removeprefix(prefix): record[name] for name in own}
     usual = {name: record[f"episode_{name}"] for name in figures}
     excess = {
-      name: figures[name] / usual[name]
+      name: (figures[name] + 1) / (usual[name] + 1)
       for name in figures
       if name != "return" and usual[name] > 0
     }
