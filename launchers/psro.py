@@ -22,7 +22,8 @@ FLAGS: command.Table = {
   "iterations": (3, "The responses to add."),
   "exploitability": (
     False,
-    "Only estimates that of --players, by training one response.",
+    "Only estimates that of --players, by the best of several responses, or by"
+    " one if --agent or --init is given.",
   ),
   "weights": (
     str,

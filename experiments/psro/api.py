@@ -19,6 +19,7 @@ from opre.core import values
 from opre.experiments.evaluation import standings
 from opre.experiments.psro import history
 from opre.experiments.psro import psro as psro_lib
+from opre.experiments.psro import responses
 from opre.experiments.training import checks
 from opre.experiments.training import naming
 from opre.experiments.training import run_settings
@@ -89,7 +90,8 @@ def psro(
   Args:
     players: The first population, given as `opponents` is to `opre.train`.
     iterations: The responses to add; 3 by default.
-    exploitability: Only estimates that of `players`, by training one response.
+    exploitability: Only estimates that of `players`, by the best of several
+      responses, or by one if `agent` or `init` is given.
     weights: The first mixture: `nash`, `uniform`, or a number for each player.
       Default: `nash`, but `uniform` with `exploitability`.
     episodes: For each exploitability.
@@ -106,7 +108,7 @@ def psro(
     iterations = 1 if exploitability else 3
   elif exploitability:
     raise errors.UserError(
-      "--exploitability trains one response. Leave out --iterations."
+      "--exploitability makes one estimate. Leave out --iterations."
     )
   iterations = values.whole("iterations", iterations, 1)
   pair_episodes = values.whole("pair_episodes", pair_episodes, 4)
@@ -126,8 +128,14 @@ def psro(
       episodes=values.whole("episodes", episodes, 2),
       pair_episodes=pair_episodes + pair_episodes % 2,
     )
+    further = None
+    if exploitability and not {"agent", "init"} & {
+      *asked.in_file,
+      *asked.given,
+    }:
+      further = responses.Further(asked, defaults, game.spec)
     with locks.claim(folder / ".psro.lock", "PSRO"):
-      population = psro_lib.Psro(run, game, first, start, folder)
+      population = psro_lib.Psro(run, game, first, start, folder, further)
       population.grow(iterations)
       solved = None if exploitability else population.solve()
   found = population.history.iterations

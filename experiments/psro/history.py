@@ -1,5 +1,6 @@
 """`psro.json`: where PSRO started, and each iteration that it has finished."""
 
+import dataclasses
 import pathlib
 from typing import Any
 
@@ -12,7 +13,7 @@ from opre.runs import versioned
 
 NAME = "psro.json"
 
-_VERSION = 2
+_VERSION = 3
 _MAX_STATISTICS_SHOWN = 3
 _MAX_PLAYERS_SHOWN = 3
 
@@ -62,7 +63,7 @@ class Iteration:
   """One best response.
 
   Attributes:
-    response: Its name in the meta-game, and that of its run folder.
+    response: Its name in the meta-game, with which its run folders' begin.
     snapshot: Its weights, within PSRO's folder.
     steps: The steps that it learned from.
     mixture: The players that it trained against, with their weights.
@@ -71,6 +72,8 @@ class Iteration:
     inputs: Of the game, the agent, the first population and these weights.
       Version 1 has none.
     unchecked: Whether it rests on anything that was kept without inputs.
+    tried: Where there was a choice, what the best of each run folder gained on
+      the episodes that made it. Versions 1 and 2 have none.
   """
 
   response: str
@@ -81,6 +84,7 @@ class Iteration:
   label: labels.Label | None = None
   inputs: dict[str, Any] | None = None
   unchecked: bool = True
+  tried: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 @settings.frozen
@@ -111,7 +115,7 @@ def text(history: History) -> str:
     score = each.estimate
     rows.append(
       [
-        each.response,
+        each.snapshot.partition("/")[0],
         f"{each.steps:,}",
         columns.estimate(score.exploitability, score.exploitability_ci95),
         f"{score.win_rate:.1%}",
@@ -125,6 +129,10 @@ def text(history: History) -> str:
     "Each exploitability is a lower bound for the mixture, with its 95% "
     f"interval over {history.start.episodes:,} episodes.",
   ]
+  for each in history.iterations:
+    if len(each.tried) > 1:
+      gains = ", ".join(f"{name} {x:+.2f}" for name, x in each.tried.items())
+      lines.append(f"It was chosen on other episodes, from: {gains}.")
   if unchecked := [e.response for e in history.iterations if e.unchecked]:
     lines.append(
       f"Unchecked: {', '.join(unchecked)}, from results that were "

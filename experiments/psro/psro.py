@@ -2,11 +2,13 @@
 
 psro.json        see `history`
 response_<k>/    the run that trained the k-th response
+response_<k>_*/  further tries at it, as `responses` makes them
 tournament/      the meta-game, as `opre tournament` leaves it
 """
 
 from collections.abc import Mapping, Sequence
 import dataclasses
+import itertools
 import pathlib
 
 from opre.agents import players as players_lib
@@ -26,6 +28,7 @@ from opre.experiments.evaluation import standings
 from opre.experiments.evaluation import tournament_run
 from opre.experiments.psro import exploitability
 from opre.experiments.psro import history as history_lib
+from opre.experiments.psro import responses
 from opre.runs import folder as folder_lib
 from opre.runs import reuse
 
@@ -50,6 +53,7 @@ class Psro:
     initial_population: Sequence[policy.Player],
     start: history_lib.Start,
     folder: pathlib.Path,
+    further: responses.Further | None = None,
   ):
     """Starts in `folder`, or resumes from it.
 
@@ -59,8 +63,10 @@ class Psro:
       initial_population: The first population.
       start: What identifies them, and the sizes of the measurements.
       folder: It exists.
+      further: What else tries to answer each mixture, beside `run`.
     """
     self._run, self._game, self._folder = run, game, folder
+    self._further = further
     self._initial_population = list(initial_population)
     self._has_own_network = table.get(run.agent).network is not None
     self._inputs = (
@@ -90,14 +96,15 @@ class Psro:
   def grow(self, iterations: int) -> None:
     """Adds responses until there are so many.
 
-    The last trains on if `num_steps` has risen past it. Once another has begun
-    to answer it, a response stays as it is.
+    The last trains on if `num_steps` has risen past it, and gets any further
+    tries that it lacks. Once another has begun to answer it, a response stays
+    as it is.
     """
     if done := self.history.iterations:
       narration.say(f"Resuming after iteration {len(done)}.")
     is_answered = self._run_folder(len(done) + 1).exists()
     is_last = len(done) == iterations and not is_answered
-    if is_last and done[-1].steps < self._run.num_steps:
+    if is_last and self._falls_short(done[-1]):
       self.history = dataclasses.replace(self.history, iterations=done[:-1])
     for number in range(len(self.history.iterations) + 1, iterations + 1):
       mixture = self.mixture()
@@ -142,19 +149,16 @@ class Psro:
     return {name: weight for name, weight in rounded.items() if weight}
 
   def respond(self, mixture: Mapping[str, float]) -> None:
-    """Trains a response to `mixture`, scores it and adds it."""
+    """Trains the responses to `mixture`, and scores and adds the best."""
     number = len(self.history.iterations) + 1
     folder = self._run_folder(number)
-    run = settings.updated(
-      self._run,
-      {
-        "opponents": ",".join(map(self._reference, mixture)),
-        "acting.opponent_weights": tuple(mixture.values()),
-        "seed": self._seed("training", number),
-      },
-    )
-    folder.check(run)
-    paths = scored_runs.train(run, self._game.spec, folder)
+    tries = self._tries(number, mixture)
+    for name, run in tries.items():
+      folder_lib.Folder(self._folder / name).check(run)
+    paths = {}
+    for name, run in tries.items():
+      place = folder_lib.Folder(self._folder / name)
+      paths[name] = scored_runs.train(run, self._game.spec, place)
     by_name = {player.name: player for player in self.population()}
     opponents = [by_name[name] for name in mixture]
 
@@ -168,9 +172,12 @@ class Psro:
         self._seed(use, number),
       )
 
-    best = paths[0]
-    if len(paths) > 1:  # The episodes that choose it would flatter it.
-      best = max(paths, key=lambda path: score(path, "choice").exploitability)
+    best, *others = itertools.chain(*paths.values())
+    tried = {}
+    if others:  # The episodes that choose it would flatter it.
+      gain = {p: score(p, "choice").exploitability for p in (best, *others)}
+      best = max(gain, key=gain.__getitem__)
+      tried = {name: max(gain[p] for p in each) for name, each in paths.items()}
     response = self._load(folder.path.name, best)
     iteration = history_lib.Iteration(
       response=folder.path.name,
@@ -182,11 +189,34 @@ class Psro:
       inputs=self._inputs | fingerprints.of_players([response]),
       unchecked=not reuse.read(folder.path)
       or any(each.unchecked for each in self.history.iterations),
+      tried=tried,
     )
     self.history = dataclasses.replace(
       self.history, iterations=(*self.history.iterations, iteration)
     )
     history_lib.save(self._folder, self.history)
+
+  def _tries(
+    self, number: int, mixture: Mapping[str, float]
+  ) -> dict[str, config.Run]:
+    """Returns the runs that try to beat `mixture`, by their folders' names."""
+    further = self._further(mixture) if self._further else {}
+    runs = {"": self._run} | {f"_{name}": run for name, run in further.items()}
+    seated = {
+      "opponents": ",".join(map(self._reference, mixture)),
+      "acting.opponent_weights": tuple(mixture.values()),
+    }
+    return {
+      self._run_folder(number).path.name + suffix: settings.updated(
+        run, seated | {"seed": self._seed(f"training{suffix}", number)}
+      )
+      for suffix, run in runs.items()
+    }
+
+  def _falls_short(self, last: history_lib.Iteration) -> bool:
+    asked = self._tries(len(self.history.iterations), last.mixture)
+    untried = asked.keys() - {last.response, *last.tried}
+    return last.steps < self._run.num_steps or bool(untried)
 
   def _check(self, iteration: history_lib.Iteration) -> None:
     """Refuses to go on from an estimate that no longer stands."""

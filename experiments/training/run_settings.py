@@ -87,11 +87,18 @@ def _implied(run: config.Run, has_recipe: bool) -> dict[str, Any]:
     implied["network"] = settings.to_json(header.network)
     if header.agent in table.AGENTS:
       agent = implied["agent"] = header.agent
-  if discovers and not table.get(agent).heads.options:
-    implied |= presets.DISCOVERY_WITHOUT_OPTIONS
-  if discovers and "behaviour_gradient" in table.get(agent).terms:
-    implied |= presets.DISCOVERY_WITH_BEHAVIOUR_GRADIENT
-  return implied
+  return implied | (for_agent(agent) if discovers else {})
+
+
+def for_agent(name: str) -> dict[str, Any]:
+  """Returns how an agent's loss differs from `presets.DISCOVERY`."""
+  agent = table.get(name)
+  changes: dict[str, Any] = {}
+  if not agent.heads.options:
+    changes |= presets.DISCOVERY_WITHOUT_OPTIONS
+  if "behaviour_gradient" in agent.terms:
+    changes |= presets.DISCOVERY_WITH_BEHAVIOUR_GRADIENT
+  return changes
 
 
 def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:

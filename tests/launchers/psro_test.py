@@ -96,6 +96,57 @@ class PsroTest(parameterized.TestCase):
     self.assertGreater(late.estimate.statistics["rock"], 0.95)
     self.assertFalse((_OUT / "tournament").exists())
 
+  def test_by_default_exploitability_is_the_best_of_several_responses(self):
+    self.call("--iterations=1", "--logdir=first")  # It finds paper.
+    flags = (
+      *(flag for flag in _PSRO if not flag.startswith("--agent")),
+      "--exploitability",
+      "--players=first/response_1",
+      "--set=network.lstm=8",  # The player's has 16 units.
+    )
+    throws.call(self, psro, *flags, "--agent=baseline")
+    self.assertEqual([p.name for p in _OUT.glob("response*")], ["response_1"])
+
+    printed = throws.call(self, psro, *flags)
+    (found,) = history.read(_OUT).iterations
+    runs = {name: folder_lib.Folder(_OUT / name) for name in found.tried}
+    self.assertEqual(
+      {
+        name: (run.config().agent, run.config().network.lstm, run.starts())
+        for name, run in runs.items()
+      },
+      {
+        "response_1": ("baseline", 8, 1),
+        "response_1_fresh": ("baseline_cc", 8, 1),
+        "response_1_from_player": ("baseline", 16, 1),
+      },
+    )
+    self.assertStartsWith(runs["response_1_from_player"].config().init, "first")
+    winner = max(found.tried, key=found.tried.get)
+    self.assertStartsWith(found.snapshot, f"{winner}/")
+    self.assertGreater(found.estimate.statistics["scissors"], 0.9)
+    self.assertIn("response_1_from_player", printed)
+
+    with mock.patch.object(exploitability, "estimate") as estimate:
+      throws.call(self, psro, *flags)
+    estimate.assert_not_called()
+
+  def test_a_response_that_has_not_learned_does_not_make_collectors_safe(self):
+    flags = (
+      "--exploitability",
+      "--players=validation/rock_0,validation/rock_1,validation/paper_0",
+      "--preset=smoke",
+      "--launch=inline",
+      "--num_steps=1",
+      "--episodes=100",
+      f"--logdir={_OUT}",
+    )
+    throws.call(self, psro, *flags)
+    (found,) = history.read(_OUT).iterations
+    self.assertLess(found.tried["response_1"], 10)
+    self.assertStartsWith(found.snapshot, "response_1_from_best/")
+    self.assertGreater(found.estimate.exploitability, 35)
+
   @parameterized.parameters(
     (["--players=rnadom"], "Did you mean 'random'"),
     (["--weights=1,2"], "--weights takes"),

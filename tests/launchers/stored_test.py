@@ -83,6 +83,13 @@ class StoredTest(desk.TestCase):
     self.assertLen(after[2].mixture, 3)
     self.assert_kept(before, (*results.FILES, "games.jsonl", "psro.json"))
 
+  def test_psro_of_version_3(self):
+    self.copy("psro_v3")
+    before = desk.contents("out")
+    flags = [f for f in _VERSION_2["psro"] if not f.startswith("--agent")]
+    self.assertIn("from: response_1 ", self.opre("psro", *flags))
+    self.assert_kept(before)
+
   def test_a_sweep_of_version_1(self):
     self.copy("sweep_v1")
     before = desk.contents("out")
