@@ -15,7 +15,10 @@ from opre.launchers import command
 from opre.launchers import run_flags
 
 FLAGS: command.Table = {
-  "levels": ("platformer", "platformer, sonic or retro:GAME."),
+  "levels": (
+    "platformer",
+    "platformer, sonic, retro:GAME or package.module:name.",
+  ),
   "stage": (
     "all",
     "all, joint, select, experts, router, test. all ends in a report.",

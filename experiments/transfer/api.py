@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 import contextlib
 import dataclasses
+import math
 import pathlib
 import re
 from typing import Any
@@ -81,7 +82,7 @@ def transfer(
   Args:
     stage: `joint`, `select`, `experts`, `router`, `test`, or `all`, which ends
       by writing `report.html`.
-    method: Those to compare, or `all`.
+    method: Those to compare, or `all`. `blind` is always among them.
     logdir: The folder. Default: `runs/transfer-<levels>-<preset>-<seed>`.
     config: A TOML file of settings.
     settings: By dotted name, such as `{"tuning.steps": 1e5}`.
@@ -91,10 +92,15 @@ def transfer(
   fingerprints.renew()
   asked = layers.Layers(config, layers.read(config), named | (settings or {}))
   run = transfer_config.Run(preset=asked.preset(presets.PRESETS))
-  run = asked.over(settings_lib.updated(run, presets.PRESETS[run.preset]))
+  run = settings_lib.updated(run, presets.PRESETS[run.preset])
+  if levels.are_own(asked.over(run).levels):
+    run = settings_lib.updated(run, presets.OWN_LEVELS)
+  run = asked.over(run)
   if (stage := stage.lower()) not in _STAGES:
     raise errors.unknown("stage", stage, _STAGES)
   names = values.chosen("method", method, methods.METHODS)
+  if stage in ("test", "all") and methods.FLOOR not in names:
+    names = [methods.FLOOR, *names]
   name = re.sub(r"[^\w.-]", ".", f"{run.levels}-{run.preset}-{run.seed}")
   path = pathlib.Path(logdir or f"runs/transfer-{name}").expanduser()
   folder = transfer_folder.Folder(path)
@@ -187,7 +193,8 @@ def _check(
     ),
     "router.frames": len(split.train) * run.router.frames,
   }
-  size = transfer_lib.FRAME_STACK * run.network.frame_size**2
+  spec = levels.game(run, split.train).spec
+  size = math.prod(spec.observation[transfer_lib.PIXELS].shape)
   for name, count in observations.items():
     if count * size > memory.limit():
       raise errors.UserError(

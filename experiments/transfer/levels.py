@@ -10,9 +10,18 @@ from opre import environments
 from opre.core import errors
 from opre.core import fingerprints
 from opre.core import game as game_lib
+from opre.core import imports
 from opre.core import transfer
 from opre.core import transfer_config
+from opre.environments.gymnasium_levels import catalogue as own_catalogue
+from opre.environments.gymnasium_levels import games as own_games
 from opre.environments.retro import catalogue
+
+
+def are_own(source: str) -> bool:
+  """Returns whether they are a user's, and so outside the contest's rules."""
+  is_emulated = source.startswith(catalogue.PREFIX)
+  return imports.is_reference(source) and not is_emulated
 
 
 def split(run: transfer_config.Run) -> transfer.Split:
@@ -26,8 +35,13 @@ def split(run: transfer_config.Run) -> transfer.Split:
     whole = catalogue.split(run.levels)
     if run.levels == catalogue.SONIC:
       whole = _with_own_validation(whole)
+  elif are_own(run.levels):
+    own = own_catalogue.Catalogue(run.levels)
+    own.check()
+    whole = own.split
   else:
-    choices = [environments.PLATFORMER, catalogue.SONIC, "retro:GAME"]
+    choices = [environments.PLATFORMER, catalogue.SONIC]
+    choices += ["retro:GAME", "package.module:name"]
     raise errors.unknown("source of levels", run.levels, choices)
   if not run.max_levels:
     return whole
@@ -55,6 +69,8 @@ def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:
     return environments.make(
       run.levels, levels=tuple(names), frame_size=size, max_steps=run.max_steps
     )
+  if are_own(run.levels):
+    return own_games.Levels(run.levels, names, size, run.max_steps)
   from opre.environments.retro import games
 
   return games.Retro(run.levels, names, size, run.max_steps)
@@ -63,8 +79,8 @@ def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:
 def inputs(
   run: transfer_config.Run, split: transfer.Split
 ) -> fingerprints.Inputs:
-  """Returns the version of the rules, or an emulated game's ROM and levels."""
-  if run.levels == environments.PLATFORMER:
+  """Returns the rules' version and a user's code, or a ROM and its levels."""
+  if run.levels == environments.PLATFORMER or are_own(run.levels):
     return fingerprints.of_game(game(run, split.train).spec)
   import stable_retro
 

@@ -23,9 +23,12 @@ FAMILIES = {
   "rainbow": "rainbow",
   "epsilon_rainbow": "rainbow",
   "opre": "opre",
+  "blind": "blind",
 }
 
+FLOOR = "blind"  # It is tested beside whatever else is asked for.
 METHODS = {
+  FLOOR: Method("blind", "scratch"),
   "scratch": Method("ppo", "scratch"),
   "joint": Method("ppo", "joint"),
   "experts": Method("ppo", "expert"),

@@ -57,3 +57,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "router": {"network": "resnet50", "frames": 2000, "epochs": 3},
   },
 }
+
+# Further changes for a user's levels. The contest's scale and shaping are made
+# for a return that is the distance covered, out of 9,000.
+OWN_LEVELS: dict[str, Any] = {
+  "reward_scale": 1.0,
+  "tuning.shaped": False,
+  "rainbow.support": 10.0,
+}

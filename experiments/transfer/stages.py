@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from opre.agents.transfer import blind
 from opre.agents.transfer import loop
 from opre.core import narration
 from opre.core import seeding
@@ -220,7 +221,13 @@ class Stages:
     if learner in self._agents:
       return self._agents[learner]
     agent: loop.Agent
-    if learner == "opre":
+    if learner == "blind":
+      count, is_own = (
+        self._spec.num_actions,
+        levels_lib.are_own(self._run.levels),
+      )
+      agent = blind.Blind([1 / count] * count if is_own else transfer.BLIND)
+    elif learner == "opre":
       from opre.agents.transfer import zoned_opre
 
       agent = zoned_opre.ZonedOpre(self._spec, self._run)

@@ -19,6 +19,8 @@ BUTTONS = (
   ("DOWN", "B"),
   ("B",),
 )
+# The chances with which blind play presses each: it mostly runs and jumps.
+BLIND = tuple(0.45 if b in (("RIGHT",), ("B",)) else 0.1 / 6 for b in BUTTONS)
 FRAME_SKIP, FRAME_STACK, STICKY = 4, 4, 0.25
 MAX_STEPS = 4500
 PROGRESS_REWARD, FINISH_BONUS = 9000.0, 1000.0
@@ -68,13 +70,18 @@ def game_spec(
   num_zones: int,
   max_steps: int,
   rules: Mapping[str, Any],
+  num_actions: int = len(BUTTONS),
+  channels: int = FRAME_STACK,
 ) -> game.GameSpec:
-  """One player sees its last grey frames, oldest first, and not its zone."""
-  shape = (frame_size, frame_size, FRAME_STACK)
+  """One player sees an image, and not its zone.
+
+  In the contest the channels are its last grey frames, oldest first.
+  """
+  shape = (frame_size, frame_size, channels)
   return game.GameSpec(
     name=name,
     num_players=1,
-    num_actions=len(BUTTONS),
+    num_actions=num_actions,
     observation={PIXELS: specs.BoundedArray(shape, np.uint8, 0, 255, PIXELS)},
     concealed={ZONE: specs.BoundedArray((), np.int32, 0, num_zones - 1, ZONE)},
     statistics=("finished",),

@@ -145,7 +145,7 @@ class Run:
   """A run of the second system.
 
   Attributes:
-    levels: `platformer`, `sonic` or `retro:GAME`.
+    levels: `platformer`, `sonic`, `retro:GAME` or `package.module:name`.
     preset: The preset that these settings started from.
     seed: Every random stream is derived from it.
     max_levels: Keeps only so many levels of each set; 0 keeps all.

@@ -121,7 +121,8 @@ def _heat_map(
   with style.applied():
     figure = figure_lib.Figure(figsize=(max(6.6, width + 3), height + 1))
     axes = style.add_axes(figure, 1.9, 0.1, width, height)
-    image = axes.imshow(values, cmap="cividis", aspect="auto", vmin=0)
+    lowest = min(0, values.min())
+    image = axes.imshow(values, cmap="cividis", aspect="auto", vmin=lowest)
     if cell > 0.5:
       style.write_cells(image, values)
     slant: dict[str, Any] = {"rotation": 60, "ha": "right"}

@@ -118,6 +118,10 @@ class Comparison:
     self.runs = runs
     self.settings, self.split = runs[0].header.run, runs[0].header.split
     self.names = sorted({method for run in runs for method in run.scores})
+    scores = [x for run in runs for x in run.selection.values()]
+    for each in (each for method in self.names for each in self.of(method)):
+      scores += [level.score for level in each.values()]
+    self._digits = 0 if max(map(abs, scores), default=0) >= 100 else 3
 
   def notes(self) -> list[str]:
     """Returns the tables' label, and what is stale or unchecked."""
@@ -160,10 +164,10 @@ class Comparison:
         [
           method,
           str(len(seeds)),
-          _estimate([_mean(each, test) for each in seeds]),
-          _estimate(gains, "+"),
+          self._estimate([_mean(each, test) for each in seeds]),
+          self._estimate(gains, "+"),
           f"{finished:.0%}",
-          _estimate([_mean(each, unseen) for each in seeds if unseen]),
+          self._estimate([_mean(each, unseen) for each in seeds if unseen]),
         ]
       )
     header = ["method", "seeds", "test score", "gain on joint", "finished"]
@@ -175,7 +179,7 @@ class Comparison:
       for key, score in run.selection.items():
         scores[key].append(score)
     rows = [
-      [learner, f"{steps:,}", _estimate(scores[learner, steps])]
+      [learner, f"{steps:,}", self._estimate(scores[learner, steps])]
       for learner, steps in sorted(scores)
     ]
     return columns.Table(["learner", "joint steps", "validation score"], rows)
@@ -201,6 +205,13 @@ class Comparison:
           zone = votes.zones.index(transfer.zone(level))
           yield zone, np.array(votes.levels[level])
 
+  def _estimate(self, values: Sequence[float], sign: str = "") -> str:
+    """Returns a mean, with half of Student's 95% interval if it has one."""
+    if not values:
+      return ""
+    mean, interval = float(np.mean(values)), intervals.student(values)
+    return columns.estimate(mean, interval, f"{sign}z,.{self._digits}f", " +-")
+
 
 def _rules(run: transfer_config.Run) -> dict[str, int]:
   return {
@@ -214,11 +225,3 @@ def _mean(
   scores: dict[str, transfer_folder.Score], levels: Sequence[str]
 ) -> float:
   return float(np.mean([scores[level].score for level in levels]))
-
-
-def _estimate(values: Sequence[float], sign: str = "") -> str:
-  """Returns a mean, with half of Student's 95% interval if it has one."""
-  if not values:
-    return ""
-  mean, interval = float(np.mean(values)), intervals.student(values)
-  return columns.estimate(mean, interval, f"{sign}z,.0f", " +-")

@@ -1,0 +1,1 @@
+"""A user's own Gymnasium environments as the levels of `transfer`."""
