@@ -66,6 +66,8 @@ def load(
     run = layered(defaults := defaults | implied)
   if (run.recipe, run.preset) == ("equilibrium", "laptop"):
     run = layered({_BATCH_SIZE: presets.short_batch_size(run)} | defaults)
+  elif run.init and run.learner.optimiser == "soap":
+    run = layered(defaults | presets.SOAP_FROM_WEIGHTS)
   return run
 
 

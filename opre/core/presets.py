@@ -111,6 +111,9 @@ DISCOVERY_WITH_BEHAVIOUR_GRADIENT = {
   "loss.behaviour_gradient": 3.0,
   "loss.behaviour_value": True,
 }
+# At the step sizes that suit new weights, SOAP undoes trained ones in under a
+# hundred updates.
+SOAP_FROM_WEIGHTS = {"learner.learning_rate": 3e-4}
 _LAPTOP_DISCOVERY = {"population_size": 1, "num_steps": 20_000_000}
 
 # Further changes for the `equilibrium` recipe, in any preset. These too are the

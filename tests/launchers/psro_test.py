@@ -135,9 +135,8 @@ class PsroTest(parameterized.TestCase):
     flags = (
       "--exploitability",
       "--players=validation/rock_0,validation/rock_1,validation/paper_0",
-      "--preset=smoke",
       "--launch=inline",
-      "--num_steps=1",
+      "--num_steps=1e5",  # Enough for too large a step to undo the weights.
       "--episodes=100",
       f"--logdir={_OUT}",
     )
