@@ -174,7 +174,7 @@ class PsroTest(parameterized.TestCase):
     )
     shutil.copytree(_FIXTURE, _OUT)
     for content, message in (
-      ('{"format_version": 3}', "Upgrade opre"),
+      ('{"format_version": 4}', "Upgrade opre"),
       ('{"format_version": 1}', "is damaged"),
     ):
       (_OUT / history.NAME).write_text(content)

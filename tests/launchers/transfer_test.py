@@ -168,15 +168,15 @@ class TransferTest(parameterized.TestCase):
 
     printed = _run(*flags, "--stage=joint")[1]
     self.assertRegex(printed, "test/experts is left out, since joint/ppo/snap")
-    self.assertNotIn("test score", printed)
+    self.assertNotRegex(printed, r"\nexperts +1 ")
     status, printed = _run(*flags, "--stage=test")
     self.assertEqual(status, 0, printed)
-    self.assertIn("test score", printed)
+    self.assertRegex(printed, r"\nexperts +1 ")
     self.assertIn("weights.npz again, since joint/ppo/snapshots", printed)
     kept = {path for path, time in _times().items() if before[path] == time}
     self.assertEqual(
-      {path.parts[1] for path in kept if path.name != "metrics.jsonl"},
-      {"joint"},
+      {path.parts[1:3] for path in kept if path.name != "metrics.jsonl"},
+      {("joint", "ppo"), ("test", "blind")},
     )
 
   @parameterized.parameters(
