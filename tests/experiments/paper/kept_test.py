@@ -52,6 +52,8 @@ class TablesTest(parameterized.TestCase):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
     kept = []
     for game, agent, quantities in _DRAW["finals"]("discovery"):
+      if "mean_return" not in quantities:  # It has only a longer run.
+        continue
       values = list(quantities["mean_return"])
       mean = f"{np.mean(values):+.1f}"
       if len(values) > 1:
