@@ -69,7 +69,10 @@ class Catalogue:
 
   def interface(self, name: str) -> Interface:
     with contextlib.closing(self.build(name)) as env:
-      seen, actions = env.observation_space, env.action_space
+      return self._interface_of(name, env)
+
+  def _interface_of(self, name: str, env: gymnasium.Env) -> Interface:
+    seen, actions = env.observation_space, env.action_space
     if not isinstance(actions, gymnasium.spaces.Discrete) or actions.start:
       raise self._error(
         f"{name} has the actions {actions}, and needs Discrete ones from 0"
@@ -93,7 +96,8 @@ class Catalogue:
       ):
         if one.unwrapped is other.unwrapped:
           raise self._error(f"{name} gives the same environment in every call")
-      if (own := self.interface(name)) != shared:
+        own = self._interface_of(name, one)
+      if own != shared:
         raise self._error(
           f"{name} has {own.actions} actions and {own.channels} channels, but "
           f"{first} has {shared.actions} and {shared.channels}"

@@ -129,10 +129,8 @@ def psro(
       pair_episodes=pair_episodes + pair_episodes % 2,
     )
     further = None
-    if exploitability and not {"agent", "init"} & {
-      *asked.in_file,
-      *asked.given,
-    }:
+    given = asked.in_file | asked.given
+    if exploitability and "agent" not in given and "init" not in given:
       further = responses.Further(asked, defaults, game.spec)
     with locks.claim(folder / ".psro.lock", "PSRO"):
       population = psro_lib.Psro(run, game, first, start, folder, further)

@@ -222,10 +222,8 @@ class Stages:
       return self._agents[learner]
     agent: loop.Agent
     if learner == "blind":
-      count, is_own = (
-        self._spec.num_actions,
-        levels_lib.are_own(self._run.levels),
-      )
+      count = self._spec.num_actions
+      is_own = levels_lib.are_own(self._run.levels)
       agent = blind.Blind([1 / count] * count if is_own else transfer.BLIND)
     elif learner == "opre":
       from opre.agents.transfer import zoned_opre

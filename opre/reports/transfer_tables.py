@@ -119,8 +119,9 @@ class Comparison:
     self.settings, self.split = runs[0].header.run, runs[0].header.split
     self.names = sorted({method for run in runs for method in run.scores})
     scores = [x for run in runs for x in run.selection.values()]
-    for each in (each for method in self.names for each in self.of(method)):
-      scores += [level.score for level in each.values()]
+    for run in runs:
+      for by_level in run.scores.values():
+        scores += [each.score for each in by_level.values()]
     self._digits = 0 if max(map(abs, scores), default=0) >= 100 else 3
 
   def notes(self) -> list[str]:
