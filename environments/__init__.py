@@ -18,15 +18,15 @@ if typing.TYPE_CHECKING:
   from opre.environments.adapters import single_seat_dm_env
 
 NAMES = tuple(rules.GAMES)  # The paper's.
-PLATFORMER = "platformer"
+PLATFORMERS = {"platformer": 1, "platformer_v2": 2}  # Their levels' versions.
 
 
 def make(name: str, /, **settings: Any) -> game_lib.Game:
   """Returns a game. `make(spec.name, **spec.rules)` rebuilds it.
 
   Args:
-    name: One of `NAMES`, `PLATFORMER`, `openspiel:NAME`, `meltingpot:NAME`, or
-      one's own `package.module:name`.
+    name: One of `NAMES` or `PLATFORMERS`, `openspiel:NAME`, `meltingpot:NAME`,
+      or one's own `package.module:name`.
     **settings: Changes to the fields of `rules.Rules`, or that game's own.
 
   Raises:
@@ -40,14 +40,13 @@ def make(name: str, /, **settings: Any) -> game_lib.Game:
     from opre.environments import external
 
     return external.make(name, **settings)
-  if name == PLATFORMER:
+  if name in PLATFORMERS:
     from opre.environments.platformer import games
 
-    return games.Platformer(
-      settings_lib.updated(games.Rules(), settings, "game.")
-    )
+    chosen = settings_lib.updated(games.Rules(), settings, "game.")
+    return games.Platformer(name, PLATFORMERS[name], chosen)
   if name not in NAMES:
-    choices = [*NAMES, PLATFORMER, "openspiel:NAME", "package.module:name"]
+    choices = [*NAMES, *PLATFORMERS, "openspiel:NAME", "package.module:name"]
     raise errors.unknown("game", name, choices)
   changed = settings_lib.updated(rules.GAMES[name], settings, "game.")
   return grid_game.GridGame(name, changed)

@@ -17,7 +17,6 @@ from opre.environments.platformer import physics
 from opre.environments.platformer import pictures
 from opre.environments.platformer import zones
 
-NAME = "platformer"
 _MAX_PIXELS = 2**28  # In one batch.
 _PICTURE_SIZE = 192
 _LUMA = (0.299, 0.587, 0.114)
@@ -47,11 +46,11 @@ class Platformer:
 
   renders = True
 
-  def __init__(self, rules: Rules):
-    self._rules = rules
+  def __init__(self, name: str, version: int, rules: Rules):
+    self._version, self._rules = version, rules
     self._names = levels.SPLIT.resolve(rules.levels)
     spec = transfer.game_spec(
-      NAME,
+      name,
       rules.frame_size,
       zones.NUM_ZONES,
       rules.max_steps,
@@ -61,7 +60,8 @@ class Platformer:
 
   def batch(self, num_games: int, seed: int) -> "GameBatch":
     checks.count(num_games, _MAX_PIXELS // self._rules.frame_size**2)
-    return GameBatch(self.spec, self._rules, self._names, num_games, seed)
+    chosen = [(n, levels.tiles(n, self._version)) for n in self._names]
+    return GameBatch(self.spec, self._rules, chosen, num_games, seed)
 
 
 class _State(NamedTuple):
@@ -86,17 +86,18 @@ class GameBatch:
     self,
     spec: game.GameSpec,
     rules: Rules,
-    names: tuple[str, ...],
+    chosen: list[tuple[str, np.ndarray]],
     num_games: int,
     seed: int,
   ):
     self.spec, self.num_games, self._rules = spec, num_games, rules
+    names, tiles = zip(*chosen, strict=True)
     indices = np.array([levels.zone_index(name) for name in names], np.int32)
     self._zone = np.resize(indices, (num_games, 1))
     looks = [zones.get(index) for index in indices.tolist()]
     self._palettes = np.array([pictures.palette(zone) for zone in looks])
     self._state = _State(
-      tiles=np.array([levels.tiles(name) for name in names]),
+      tiles=np.array(tiles),
       mechanics=np.array([zone.mechanics for zone in looks], np.int32),
       patterns=np.array([zone.patterns for zone in looks], np.int32),
       greys=(self._palettes * _LUMA).sum(axis=2).round().astype(np.uint32),

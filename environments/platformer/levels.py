@@ -8,6 +8,9 @@ from opre.core import transfer
 from opre.environments.platformer import zones
 
 AIR, GROUND, SPIKES, PAD, GATE = range(5)
+# A trap is a strip of floor and the air above it. One of the two kills, and
+# looks like its harmless twin. There are two kinds, which look different.
+TRAP_FLOORS, TRAP_AIRS = ((5, 6), (7, 8)), ((9, 10), (11, 12))  # [kind][kills]
 HEIGHT, WIDTH = 20, 128
 START_COLUMN, START_ALTITUDE = 3, 3
 GOAL_COLUMN = WIDTH - 8
@@ -15,6 +18,7 @@ GOAL_COLUMN = WIDTH - 8
 _LOWEST, _HIGHEST = 2, 7  # The ground's altitude.
 _LONGEST_PIECE = 18
 _DETOUR_SHARE = 0.25
+_TRAP_SHARE = 0.35  # Of the pieces, in version 2.
 
 
 def _names(act: int, numbers: range) -> tuple[str, ...]:
@@ -35,9 +39,9 @@ def zone_index(name: str) -> int:
 
 
 @functools.cache
-def tiles(name: str) -> np.ndarray:
+def tiles(name: str, version: int) -> np.ndarray:
   """Returns uint8 [HEIGHT, WIDTH]. Row 0 is the lowest."""
-  dice = zones.Dice(name)
+  dice = _dice(name, version)
   builder = _Builder(zones.get(zone_index(name)), dice)
   builder.flat(START_COLUMN + 5)
   detour = WIDTH // 2 if dice.fraction() < _DETOUR_SHARE else WIDTH
@@ -45,6 +49,9 @@ def tiles(name: str) -> np.ndarray:
     if len(builder.columns) >= detour:
       builder.detour()
       detour = WIDTH
+    elif version > 1 and dice.fraction() < _TRAP_SHARE:
+      kind = dice.pick((0, 1))
+      builder.trap(kind, zones.floors_kill(zone_index(name))[kind])
     else:
       getattr(builder, dice.pick(builder.zone.obstacles))()
     builder.flat(dice.pick((4, 5, 6, 7)))
@@ -55,8 +62,12 @@ def tiles(name: str) -> np.ndarray:
   return level
 
 
-def needs_backtracking(name: str) -> bool:
-  return zones.Dice(name).fraction() < _DETOUR_SHARE
+def needs_backtracking(name: str, version: int) -> bool:
+  return _dice(name, version).fraction() < _DETOUR_SHARE
+
+
+def _dice(name: str, version: int) -> zones.Dice:
+  return zones.Dice(name if version == 1 else f"{name}, version {version}")
 
 
 class _Builder:
@@ -101,6 +112,13 @@ class _Builder:
 
   def gate(self) -> None:
     self._add(GATE, *[GROUND] * HEIGHT)
+
+  def trap(self, kind: int, floor_kills: bool) -> None:
+    """It must be jumped if its floor kills, and otherwise must not be."""
+    self.flat(2)
+    air = [TRAP_AIRS[kind][not floor_kills]] * HEIGHT
+    for _ in range(self._leap()):
+      self._add(AIR, *air, floor=TRAP_FLOORS[kind][floor_kills])
 
   def detour(self) -> None:
     """Three storeys: in along the lowest, back along the next, out on top."""

@@ -20,6 +20,10 @@ GOAL_X = levels.GOAL_COLUMN * zones.TILE
 _TILE = zones.TILE
 _GROUND, _SPIKES, _PAD = levels.GROUND, levels.SPIKES, levels.PAD
 _GATE, _AIR = levels.GATE, levels.AIR
+# Sets of tiles, as `_touched` returns them.
+_OPEN = sum(1 << tile for airs in [[_AIR], *levels.TRAP_AIRS] for tile in airs)
+_DEADLY_AIR = sum(1 << deadly for _, deadly in levels.TRAP_AIRS)
+_DEADLY_FLOOR = 1 << _SPIKES | sum(1 << t for _, t in levels.TRAP_FLOORS)
 _AIR_GRIP, _FASTEST_FALL = 2, 120
 _ROLL_SPEED, _DASH_SPEED, _DASH_FRAMES = 12, 56, 8
 _START = (START_X, levels.START_ALTITUDE * _TILE, 0, 0, 1, 0, 0)
@@ -61,7 +65,7 @@ def advance(
   x, y, vx, vy, facing, spin, jumps_left = body
   direction, down, b = _DIRECTION[action], _DOWN[action], _B[action]
   in_gate = _touched(tiles, x, y) >> _GATE & 1
-  standing = vy <= 0 and _touched(tiles, x, y - 1) & ~(1 << _AIR) != 0
+  standing = vy <= 0 and _touched(tiles, x, y - 1) & ~_OPEN != 0
   spin = max(spin - 1, 0)
 
   if in_gate:  # It is carried through.
@@ -83,7 +87,7 @@ def advance(
         vy, jumps_left = jump, air_jumps if standing else jumps_left - 1
     vx += min(max(wanted - vx, -change), change)
 
-  solid = ~(1 << _AIR | (1 << _GATE if spin else 0))
+  solid = ~(_OPEN | (1 << _GATE if spin else 0))
   x += vx
   if _touched(tiles, x, y) & solid:
     x -= (x + WIDTH) % _TILE if vx > 0 else x % _TILE - _TILE
@@ -95,10 +99,10 @@ def advance(
     under = tile_at(tiles, x + WIDTH // 2, y) if vy < 0 else _GROUND
     y -= (y + HEIGHT) % _TILE if vy > 0 else y % _TILE - _TILE
     vy = spring if under == _PAD else 0
-    if under == _SPIKES or (under == _PAD and not spring):
+    if _DEADLY_FLOOR >> under & 1 or (under == _PAD and not spring):
       outcome = DEAD
   body[X], body[Y], body[VX], body[VY] = min(x, GOAL_X), y, vx, vy
   body[FACING], body[SPIN], body[AIR_JUMPS] = facing, spin, jumps_left
-  if y < -HEIGHT:
+  if y < -HEIGHT or _touched(tiles, x, y) & _DEADLY_AIR:
     return DEAD
   return FINISHED if x >= GOAL_X else outcome

@@ -8,7 +8,7 @@ from opre.environments.platformer import physics
 from opre.environments.platformer import zones
 
 _SKY, _EARTH = 0, 2  # Each is followed by its pattern's colour.
-_SPIKES, _PAD, _GATE, _GOAL, _PLAYER, _SPINNING = range(4, 10)
+_SPIKES, _PAD, _GATE, _GOAL, _PLAYER, _SPINNING, _DARK, _TRAP = range(4, 12)
 _SHARED_COLOURS = (
   (245, 230, 230),
   (255, 175, 60),
@@ -16,9 +16,13 @@ _SHARED_COLOURS = (
   (240, 228, 66),
   (255, 255, 255),
   (255, 200, 220),
+  (0, 0, 0),
+  (225, 170, 255),  # Each kind of trap has a colour.
+  (170, 255, 150),
 )
 _TILE = zones.TILE
 _PART = _TILE // 4
+_FIRST_FLOOR, _FIRST_AIR = levels.TRAP_FLOORS[0][0], levels.TRAP_AIRS[0][0]
 _WINDOW = 8 * _TILE
 _BEHIND, _BELOW = 2 * _TILE, 7 * _TILE // 2
 
@@ -49,6 +53,12 @@ def draw(
         colour = _SKY + (patterns[0] >> (drift + 4 * (y // _TILE & 3)) & 1)
         if x // _PART == physics.GOAL_X // _PART:
           colour = _GOAL
+      elif tile >= _FIRST_AIR:  # Dots, or upright stripes.
+        kind = (tile - _FIRST_AIR) // 2
+        colour = _TRAP + kind if across & (up | kind) & 1 else _SKY
+      elif tile >= _FIRST_FLOOR:  # Chequers, or level stripes.
+        kind = (tile - _FIRST_FLOOR) // 2
+        colour = _TRAP + kind if (up + across * (1 - kind)) & 1 else _DARK
       elif tile == levels.PAD:
         colour = _PAD
       elif tile == levels.GATE:

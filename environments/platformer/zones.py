@@ -107,3 +107,9 @@ def get(index: int) -> Zone:
     ),
     patterns=(dice.pick(range(2**16)), dice.pick(range(2**16))),
   )
+
+
+def floors_kill(index: int) -> tuple[bool, bool]:
+  """For each kind of trap, whether its floor kills in a zone, or its air."""
+  dice = Dice(f"traps of zone {index}")
+  return dice.pick((True, False)), dice.pick((True, False))

@@ -11,10 +11,10 @@ from opre.environments.platformer import physics
 from opre.environments.platformer import zones
 
 
-def route(name, actions=tuple(range(8)), forwards_only=False):
+def route(name, version, actions=tuple(range(8)), forwards_only=False):
   """Returns actions that finish the level if none sticks, or else None."""
   mechanics = np.array(zones.get(levels.zone_index(name)).mechanics, np.int32)
-  tiles = levels.tiles(name).copy()
+  tiles = levels.tiles(name, version).copy()
   found = _search(tiles, mechanics, np.array(actions), forwards_only)
   return found[::-1] or None
 

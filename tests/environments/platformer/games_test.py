@@ -12,6 +12,8 @@ from opre import environments
 from opre.core import errors
 from opre.core import transfer
 from opre.environments.platformer import levels
+from opre.environments.platformer import physics
+from opre.environments.platformer import pictures
 from opre.environments.platformer import zones
 from tests.oracles import route_search
 
@@ -19,8 +21,8 @@ _ALL = [name for names in levels.SPLIT for name in names]
 _WAIT, _LEFT, _RIGHT, _JUMP = 0, 1, 2, 7
 
 
-def _play(actions, seed=0, **rules):
-  env = environments.single_seat_env("platformer", seed=seed, **rules)
+def _play(actions, seed=0, game="platformer", **rules):
+  env = environments.single_seat_env(game, seed=seed, **rules)
   steps = [env.reset()]
   for action in actions:
     steps.append(env.step(action))
@@ -34,25 +36,31 @@ class LevelsTest(parameterized.TestCase):
     split = levels.SPLIT
     self.assertEqual(list(map(len, split)), [47, 11, 11, 3])
     self.assertLen(split.zones, 27)
-    self.assertLen({levels.tiles(name).tobytes() for name in _ALL}, 72)
+    layouts = {levels.tiles(n, v).tobytes() for n in _ALL for v in (1, 2)}
+    self.assertLen(layouts, 2 * 72)
     for name in split.validation + split.test + split.unseen:
       self.assertEqual(
         transfer.zone(name) in split.zones, name not in split.unseen
       )
 
-  def test_they_are_frozen(self):
+  @parameterized.parameters((1, "7c6a59a7acba9342"), (2, "60ed54c3f0b17bd1"))
+  def test_they_are_frozen(self, version, expected):
     """Published scores are on exactly these. A change needs new names."""
     digest = hashlib.sha256()
     for name in _ALL:
       zone = zones.get(levels.zone_index(name))
-      digest.update(repr((name, zone)).encode() + levels.tiles(name).tobytes())
-    self.assertEqual(digest.hexdigest()[:16], "7c6a59a7acba9342")
+      digest.update(repr((name, zone)).encode())
+      digest.update(levels.tiles(name, version).tobytes())
+    self.assertEqual(digest.hexdigest()[:16], expected)
 
-  def test_every_level_can_be_finished_for_the_whole_reward(self):
+  @parameterized.parameters(*environments.PLATFORMERS.items())
+  def test_every_level_can_be_finished_for_the_whole_reward(
+    self, game, version
+  ):
     for name in _ALL:
-      route = route_search.route(name)
+      route = route_search.route(name, version)
       self.assertIsNotNone(route, name)
-      _, *steps = _play(route, levels=name, sticky=0)
+      _, *steps = _play(route, game=game, levels=name, sticky=0)
       self.assertEqual((len(steps), steps[-1].discount), (len(route), 0), name)
       self.assertAlmostEqual(
         sum(step.reward for step in steps),
@@ -62,8 +70,8 @@ class LevelsTest(parameterized.TestCase):
 
   def test_a_detour_cannot_be_passed_without_going_back(self):
     for wanted in (True, False):
-      name = next(n for n in _ALL if levels.needs_backtracking(n) == wanted)
-      route = route_search.route(name, forwards_only=True)
+      name = next(n for n in _ALL if levels.needs_backtracking(n, 1) == wanted)
+      route = route_search.route(name, 1, forwards_only=True)
       self.assertEqual(route is None, wanted, name)
 
   @parameterized.parameters(("roll", (0, 1, 2, 7)), ("dash", (0, 1, 2, 4, 7)))
@@ -72,9 +80,34 @@ class LevelsTest(parameterized.TestCase):
       name
       for name in _ALL
       if getattr(zones.get(levels.zone_index(name)).mechanics, move)
-      and levels.GATE in levels.tiles(name)[:, :20]
+      and levels.GATE in levels.tiles(name, 1)[:, :20]
     )
-    self.assertIsNone(route_search.route(name, other_actions))
+    self.assertIsNone(route_search.route(name, 1, other_actions))
+
+  @parameterized.parameters(0, 1)
+  def test_a_trap_looks_the_same_whether_it_must_or_must_not_be_jumped(
+    self, kind
+  ):
+    zone, seen = zones.get(0), []
+    mechanics = np.array(zone.mechanics, np.int32)
+    for floor_kills in (False, True):
+      tiles = np.zeros((levels.HEIGHT, 30), np.uint8)
+      tiles[:3] = levels.GROUND
+      tiles[2, 8] = levels.TRAP_FLOORS[kind][floor_kills]
+      tiles[4:, 8] = levels.TRAP_AIRS[kind][not floor_kills]
+      body, picture = np.zeros(7, np.int32), np.zeros((32, 32), np.uint8)
+      for jumps in (False, True):
+        physics.start(body)
+        pictures.draw(body, tiles, np.array(zone.patterns, np.int32), picture)
+        outcome = physics.ALIVE
+        while outcome == physics.ALIVE and body[physics.X] < 10 * zones.TILE:
+          leaps = jumps and body[physics.X] > 6.5 * zones.TILE
+          action = _JUMP if leaps else _RIGHT
+          outcome = physics.advance(body, tiles, mechanics, action)
+        self.assertEqual(outcome == physics.ALIVE, jumps == floor_kills)
+      seen.append(picture)
+    np.testing.assert_array_equal(*seen)
+    self.assertEqual(picture.max(), 11 + kind)  # The trap is in view.
 
 
 class RulesTest(parameterized.TestCase):
@@ -85,7 +118,7 @@ class RulesTest(parameterized.TestCase):
     self.assertEqual(steps[-1].discount, 1)
 
   def test_a_lost_life_ends_the_episode(self):
-    name = next(n for n in _ALL if not levels.tiles(n)[:, 8:11].any())  # A pit.
+    name = next(n for n in _ALL if not levels.tiles(n, 1)[:, 8:11].any())  # A pit.
     steps = _play([_RIGHT] * 99, levels=name, sticky=0)
     self.assertEqual((steps[-1].last(), steps[-1].discount), (True, 0))
     self.assertLess(sum(step.reward for step in steps[1:]), 1000)
