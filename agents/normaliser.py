@@ -9,7 +9,7 @@ from opre.losses import terms
 _DECAY = 0.995
 # The root mean square that advantages are brought to. It is about what payoffs
 # of 100 give at a reward scale of 0.05, so one set of weights suits both ways.
-_ADVANTAGE = 0.1
+ADVANTAGE = 0.1
 # Smaller advantages, in units of a typical return, are not scaled up further:
 # without rewards they are only the critic's noise.
 _QUIET = 0.02
@@ -40,7 +40,7 @@ class Normaliser:
     if not self._size(_RETURNS):
       return terms.Scales(1 / unit if unit else 1.0, 0.0)
     size = max(self._size(_ADVANTAGES), _QUIET)
-    return terms.Scales(1 / unit, _ADVANTAGE / size)
+    return terms.Scales(1 / unit, ADVANTAGE / size)
 
   def observe_rewards(self, rewards: np.ndarray) -> None:
     """Takes a batch's rewards, before it is learned from."""

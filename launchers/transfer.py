@@ -16,8 +16,8 @@ from opre.launchers import run_flags
 
 FLAGS: command.Table = {
   "levels": (
-    "platformer",
-    "platformer, sonic, retro:GAME or package.module:name.",
+    "platformer_v2",
+    "platformer_v2, platformer, sonic, retro:GAME or package.module:name.",
   ),
   "stage": (
     "all",

@@ -32,5 +32,5 @@ class Blind:
   def restore(self, state: loop.Arrays) -> None:
     """It has none."""
 
-  def close(self) -> None:
-    """It holds nothing but memory."""
+  def figures(self) -> dict[str, float]:
+    return {}

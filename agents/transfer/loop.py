@@ -11,6 +11,8 @@ from opre.core import transfer_config
 
 Arrays = Mapping[str, np.ndarray]
 
+_ROUNDING = 1e-3  # Going back and forth can add so much to a return.
+
 
 class TimeStep(NamedTuple):
   """One step of G games. An episode's last observation has a row of its own.
@@ -50,7 +52,8 @@ class Agent(Protocol):
   def restore(self, state: Arrays) -> None:
     """Follows `begin`, to go on from `save`."""
 
-  def close(self) -> None: ...
+  def figures(self) -> dict[str, float]:
+    """Returns what to log about the updates since the last call."""
 
 
 class Episode(NamedTuple):
@@ -74,31 +77,44 @@ class Loop:
   row: TimeStep
 
   def __init__(
-    self, games: game.GameBatch, agent: Agent, reward_scale: float, shaped: bool
+    self,
+    games: game.GameBatch,
+    agent: Agent,
+    reward_scale: float,
+    shaped: bool,
+    patience: int = 0,
   ):
+    """`shaped` and `patience` are as in `transfer_config.Phase`."""
     self._games, self._agent = games, agent
     self._scale, self._shaped = reward_scale, shaped
+    self._patience = patience or np.inf
     self._actions = np.zeros(games.num_games, np.int32)
     self._over = np.ones(games.num_games, bool)
     self._returns, self._best = np.zeros((2, games.num_games))
     self._began, self._lengths = np.zeros((2, games.num_games), int)
+    self._best_at = np.zeros(games.num_games, int)  # The length at that time.
     self.steps = 0
     self.episodes: list[Episode] = []
 
   def step(self, learn: bool = True, restart: bool = True) -> None:
     starting = self._over & restart
     frame = self._games.advance(self._actions[:, None], starting)
-    step_type, reward = frame.step_type[:, 0], frame.reward[:, 0]
-    self._returns[starting] = self._best[starting] = self._lengths[starting] = 0
-    self._began[starting] = self.steps
+    step_type, reward = frame.step_type[:, 0].copy(), frame.reward[:, 0]
+    step_type[self._over & ~starting] = game.IDLE  # One given up plays on.
+    if starting.any():
+      for column in (self._returns, self._best, self._lengths, self._best_at):
+        column[starting] = 0
+      self._began[starting] = self.steps
     self._returns += reward
-    if self._shaped:
-      reward = np.maximum(self._returns - self._best, 0)
-      self._best += reward
+    gain = np.maximum(self._returns - self._best, 0)
+    self._best += gain
+    np.copyto(self._best_at, self._lengths, where=gain > _ROUNDING)
+    is_stuck = self._lengths - self._best_at >= self._patience
+    step_type[is_stuck & (step_type == game.MID)] = game.LAST
     assert frame.concealed is not None
     self.row = TimeStep(
       step_type,
-      (self._scale * reward).astype(np.float32),
+      (self._scale * (gain if self._shaped else reward)).astype(np.float32),
       frame.discount[:, 0],
       frame.observation[transfer.PIXELS][:, 0],
       frame.concealed[transfer.ZONE][:, 0],

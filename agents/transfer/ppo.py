@@ -74,8 +74,8 @@ class Ppo:
         del self._rows[:-1]
     return action
 
-  def close(self) -> None:
-    """It holds nothing but memory."""
+  def figures(self) -> dict[str, float]:
+    return {}
 
   def _outputs(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     logits, value = self._model.modules[0](pixels)

@@ -50,18 +50,20 @@ class Rainbow:
     self.weights, self.save = self._model.weights, self._model.save
     (self._online,), (self._target,) = self._model.modules, build()
     cpu.accelerate(self._target)
-    self._support = tf.linspace(-reach, reach, run.rainbow.atoms)
+    self._support = tf.linspace(
+      -run.rainbow.below * reach, reach, run.rainbow.atoms
+    )
     self._act = acting.compiled(self._q_values)
-    self._update = graphs.FastFunction(self._descend)
+    self._update = graphs.FastFunction(self._descend, run.preset != "smoke")
+    self._copy = graphs.FastFunction(self._copy_to_target)
     self._replay = replay.Replay(run.rainbow, shape)
-    self.close = self._replay.close
 
   def begin(
     self, phase: transfer_config.Phase, seed: int, weights: loop.Arrays | None
   ) -> None:
     rainbow = self._run.rainbow
     self._rng = np.random.default_rng(seeding.derive(seed, "rainbow"))
-    self._window = transitions_lib.Window(rainbow.n_step, self._run.discount)
+    self._window = transitions_lib.Window(rainbow.n_step, rainbow.discount)
     self._replay.clear()
     self._added, self._next_update = 0, rainbow.warm_up
     self._next_copy = rainbow.warm_up + rainbow.target_period
@@ -84,15 +86,18 @@ class Rainbow:
         self._learn()
     return action
 
+  def figures(self) -> dict[str, float]:
+    return {}
+
   def _q_values(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     return distributional.q_values(self._online(pixels, seed), self._support)
 
   def _learn(self) -> None:
     rainbow = self._run.rainbow
-    sample = self._replay.sample(rainbow.batch_size)
+    sample = self._replay.sample(rainbow.batch_size, self._rng)
     losses = self._update(sample.transitions, sample.weights, self._seeds(3))
     optimised.check_finite(losses)
-    self._replay.prioritise(sample.keys, losses.numpy() + 1e-6)
+    self._replay.prioritise(sample.places, losses.numpy() + 1e-6)
     self._next_update += rainbow.update_period
     if self._next_update >= self._next_copy:
       self._next_copy += rainbow.target_period
@@ -120,8 +125,10 @@ class Rainbow:
     self._model.minimise(tape, loss)
     return losses
 
-  def _copy(self) -> None:
-    optimised.assign(optimised.named([self._target]), self.weights())
+  def _copy_to_target(self) -> None:
+    pairs = zip(self._target.variables, self._online.variables, strict=True)
+    for target, online in pairs:
+      target.assign(online)
 
   def _seeds(self, count: int) -> np.ndarray:
     return self._rng.integers(2**30, size=(count, 2), dtype=np.int32)

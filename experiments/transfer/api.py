@@ -22,7 +22,6 @@ from opre.core import values
 from opre.distributed import native_log
 from opre.experiments.training import checks
 from opre.experiments.training import devices
-from opre.experiments.training import graph
 from opre.experiments.training import memory
 from opre.experiments.training import stopping
 from opre.experiments.transfer import levels
@@ -53,8 +52,8 @@ class Scores:
 
   def __str__(self) -> str:
     found = transfer_tables.Comparison([self.run])
-    tables = [f"\n{t}" for t in (found.router(), found.methods()) if t.rows]
-    return "\n".join([*found.notes(), *tables])
+    tables = found.router(), found.options(), found.methods()
+    return "\n".join([*found.notes(), *(f"\n{t}" for t in tables if t.rows)])
 
   def to_pandas(self) -> Any:
     """Returns each method's score on each level."""
@@ -95,15 +94,17 @@ def transfer(
   run = settings_lib.updated(run, presets.PRESETS[run.preset])
   if levels.are_own(asked.over(run).levels):
     run = settings_lib.updated(run, presets.OWN_LEVELS)
-  run = asked.over(run)
+  chosen = asked.over(run)
+  name = f"{chosen.levels}-{chosen.preset}-{chosen.seed}"
+  name = re.sub(r"[^\w.-]", ".", name)
+  path = pathlib.Path(logdir or f"runs/transfer-{name}").expanduser()
+  folder = transfer_folder.Folder(path)
+  run = asked.over(settings_lib.updated(run, folder.earlier_defaults()))
   if (stage := stage.lower()) not in _STAGES:
     raise errors.unknown("stage", stage, _STAGES)
   names = values.chosen("method", method, methods.METHODS)
   if stage in ("test", "all") and methods.FLOOR not in names:
     names = [methods.FLOOR, *names]
-  name = re.sub(r"[^\w.-]", ".", f"{run.levels}-{run.preset}-{run.seed}")
-  path = pathlib.Path(logdir or f"runs/transfer-{name}").expanduser()
-  folder = transfer_folder.Folder(path)
   with narration.on(verbose):
     _run_stage(run, folder, "test" if stage == "all" else stage, names)
     scores = Scores(path, transfer_tables.read(path.name, folder))
@@ -161,7 +162,6 @@ def _run_stage(
         ),
         header.split,
       )
-      stack.callback(stages.close)
       try:
         if stage in ("experts", "router"):
           getattr(stages, stage)()
@@ -176,11 +176,6 @@ def _check(
   run: transfer_config.Run, split: transfer_lib.Split, has_rainbow: bool
 ) -> None:
   checks.check_python()
-  if has_rainbow and not graph.has_reverb():
-    raise errors.UserError(
-      "Rainbow needs Reverb, which is built for Linux on x86-64 only. Leave "
-      "its methods out."
-    )
   if run.router.votes >= run.tuning.steps:
     raise errors.UserError(
       "router.votes comes out of tuning.steps, so it must be smaller."
@@ -192,6 +187,7 @@ def _check(
       run.tuning.games * run.tuning.unroll_length
     ),
     "router.frames": len(split.train) * run.router.frames,
+    "rainbow.buffer": 2 * run.rainbow.buffer * has_rainbow,
   }
   spec = levels.game(run, split.train).spec
   size = math.prod(spec.observation[transfer_lib.PIXELS].shape)

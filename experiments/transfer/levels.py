@@ -26,7 +26,7 @@ def are_own(source: str) -> bool:
 
 def split(run: transfer_config.Run) -> transfer.Split:
   """Returns the run's levels, once it is sure that they can be played."""
-  if run.levels == environments.PLATFORMER:
+  if run.levels in environments.PLATFORMERS:
     from opre.environments.platformer import levels
 
     whole = levels.SPLIT
@@ -40,9 +40,11 @@ def split(run: transfer_config.Run) -> transfer.Split:
     own.check()
     whole = own.split
   else:
-    choices = [environments.PLATFORMER, catalogue.SONIC]
+    choices = [*environments.PLATFORMERS, catalogue.SONIC]
     choices += ["retro:GAME", "package.module:name"]
     raise errors.unknown("source of levels", run.levels, choices)
+  if run.scored == "validation":
+    whole = whole._replace(test=whole.validation, unseen=())
   if not run.max_levels:
     return whole
   _, validation, test, unseen = (names[: run.max_levels] for names in whole)
@@ -65,7 +67,7 @@ def _with_own_validation(whole: transfer.Split) -> transfer.Split:
 
 def game(run: transfer_config.Run, names: Sequence[str]) -> game_lib.Game:
   size = run.network.frame_size
-  if run.levels == environments.PLATFORMER:
+  if run.levels in environments.PLATFORMERS:
     return environments.make(
       run.levels, levels=tuple(names), frame_size=size, max_steps=run.max_steps
     )
@@ -80,7 +82,7 @@ def inputs(
   run: transfer_config.Run, split: transfer.Split
 ) -> fingerprints.Inputs:
   """Returns the rules' version and a user's code, or a ROM and its levels."""
-  if run.levels == environments.PLATFORMER or are_own(run.levels):
+  if run.levels in environments.PLATFORMERS or are_own(run.levels):
     return fingerprints.of_game(game(run, split.train).spec)
   import stable_retro
 

@@ -23,6 +23,7 @@ FAMILIES = {
   "rainbow": "rainbow",
   "epsilon_rainbow": "rainbow",
   "opre": "opre",
+  "baseline": "baseline",
   "blind": "blind",
 }
 
@@ -35,6 +36,7 @@ METHODS = {
   "wrong_expert": Method("ppo", "wrong_expert"),
   "joint_longer": Method("ppo", "longer"),
   "opre": Method("opre", "joint"),
+  "baseline": Method("baseline", "joint"),
   "curiosity": Method("curious_ppo", "joint"),
   "rainbow": Method("rainbow", "scratch"),
   "rainbow_epsilon": Method("epsilon_rainbow", "scratch"),
@@ -48,4 +50,5 @@ DEFAULT = (
   "wrong_expert",
   "joint_longer",
   "opre",
+  "baseline",
 )

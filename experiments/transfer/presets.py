@@ -25,6 +25,7 @@ PRESETS: dict[str, dict[str, Any]] = {
       "steps": 200_000_000,
       "games": 47,
       "unroll_length": 4608,
+      "patience": 0,
       "learning_rate": 2e-4,
     },
     "checkpoints": 10,
@@ -35,6 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
       "games": 1,
       "unroll_length": 4096,
       "minibatches": 8,
+      "patience": 0,
       "learning_rate": 2e-4,
     },
     "network": {
@@ -45,7 +47,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "ppo": {"clip": 0.1},
     "rainbow": {
       "joint_steps": 2_000_000,
-      "support": 200,
+      "discount": 0.99,
+      "n_step": 3,
+      "atoms": 51,
+      "support": 2,  # The baseline's 200 is in unscaled rewards.
+      "below": 1,
       "learning_rate": 1e-4,
       "buffer": 500_000,
       "batch_size": 32,
@@ -58,10 +64,14 @@ PRESETS: dict[str, dict[str, Any]] = {
   },
 }
 
-# Further changes for a user's levels. The contest's scale and shaping are made
+# Further changes for a user's levels. The scale, shaping and patience are made
 # for a return that is the distance covered, out of 9,000.
 OWN_LEVELS: dict[str, Any] = {
   "reward_scale": 1.0,
   "tuning.shaped": False,
-  "rainbow.support": 10.0,
+  "joint.patience": 0,
+  "tuning.patience": 0,
+  "rainbow.atoms": 51,
+  "rainbow.support": 2.0,
+  "rainbow.below": 1.0,
 }

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 
+from opre.agents.transfer import blind
 from opre.agents.transfer import loop as loop_lib
 from opre.core import errors
 from opre.core import game
@@ -79,7 +80,7 @@ class Sessions:
       levels_lib.batch(self.run, levels, phase.games, seed) as games,
       progress_bar.show(name, phase.steps - done, quiet) as advance,
     ):
-      loop = loop_lib.Loop(games, learner, self.run.reward_scale, phase.shaped)
+      loop = self._loop(games, learner, phase)
       due = [mark for mark in paths if not paths[mark].exists()]
       steps, logged, saved_at = done, done, time.monotonic()
       while due:
@@ -88,7 +89,8 @@ class Sessions:
           advance(min(done + loop.steps, phase.steps) - steps)
           steps = done + loop.steps
         if loop.episodes and steps >= logged + phase.steps / _LINES:
-          records.append(files.metrics, _metrics(steps, loop.episodes))
+          line = learner.figures() | _metrics(steps, loop.episodes)
+          records.append(files.metrics, line)
           logged, loop.episodes = steps, []
         is_late = time.monotonic() - saved_at > _CHECKPOINT_SECONDS
         if (stop := self.must_stop()) or is_late or steps >= due[0]:
@@ -99,6 +101,17 @@ class Sessions:
         if stop:
           raise Stopped
     return paths
+
+  def _loop(
+    self,
+    games: game.GameBatch,
+    agent: loop_lib.Agent,
+    phase: transfer_config.Phase,
+  ) -> loop_lib.Loop:
+    # Blind play learns nothing from its budget, so giving up could only cost it.
+    patience = 0 if isinstance(agent, blind.Blind) else phase.patience
+    scale = self.run.reward_scale
+    return loop_lib.Loop(games, agent, scale, phase.shaped, patience)
 
   def _renew(
     self,
@@ -127,7 +140,7 @@ class Sessions:
     agent.begin(run.tuning, seed, _weights(start))
     deadline = time.monotonic() + run.seconds
     with levels_lib.batch(run, [level], run.tuning.games, seed) as games:
-      loop = loop_lib.Loop(games, agent, run.reward_scale, run.tuning.shaped)
+      loop = self._loop(games, agent, run.tuning)
       while not loop.steps or (
         loop.steps < steps and time.monotonic() < deadline
       ):
@@ -157,7 +170,7 @@ class Sessions:
     with levels_lib.batch(
       self.run, [level], self.run.tuning.games, seed
     ) as games:
-      loop = loop_lib.Loop(games, agent, 1.0, shaped=False)
+      loop = self._loop(games, agent, self.run.tuning)
       while len(seen) < count:
         for _ in range(stride):
           loop.step(learn=False)
@@ -172,7 +185,7 @@ class Sessions:
     with levels_lib.batch(
       self.run, [level], self.run.tuning.games, seed
     ) as games:
-      loop = loop_lib.Loop(games, agent, 1.0, shaped=False)
+      loop = self._loop(games, agent, self.run.tuning)
       while True:
         loop.step(learn=False)
         yield games.render(0)

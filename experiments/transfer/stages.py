@@ -40,10 +40,6 @@ class Stages:
     self._agents: dict[str, loop.Agent] = {}
     self._selected: dict[str, pathlib.Path] = {}
 
-  def close(self) -> None:
-    for agent in self._agents.values():
-      agent.close()
-
   def joint(self, learner: str) -> dict[int, pathlib.Path]:
     """Stage 1: returns the checkpoints of one agent for all training levels."""
     phase = self._run.joint
@@ -80,7 +76,20 @@ class Stages:
       )
     best = max(means, key=means.__getitem__)
     narration.say(f"Selected {learner}'s checkpoint at {best:,} steps.")
+    if learner == "opre":
+      self._options(checkpoints[best])
     return self._selected.setdefault(learner, checkpoints[best])
+
+  def _options(self, start: pathlib.Path) -> None:
+    if self._ledger.stands(self._folder.options, [start]):
+      return
+    from opre.agents.transfer import zoned_opre
+    from opre.experiments.transfer import routing
+
+    agent, weights = self._agent("opre"), transfer_folder.load_weights(start)
+    assert isinstance(agent, zoned_opre.ZonedOpre)
+    found = routing.measure(agent, weights, self._run, self._split)
+    transfer_folder.write(self._folder.options, found)
 
   def experts(self) -> dict[str, pathlib.Path]:
     """Stage 3: returns the joint agent fine-tuned on each zone."""
@@ -217,7 +226,7 @@ class Stages:
     return statistics.fmean(scores)
 
   def _agent(self, learner: str) -> loop.Agent:
-    """Imports only what this learner needs: Reverb is not built everywhere."""
+    """Imports TensorFlow only once there is work for it."""
     if learner in self._agents:
       return self._agents[learner]
     agent: loop.Agent
@@ -225,10 +234,10 @@ class Stages:
       count = self._spec.num_actions
       is_own = levels_lib.are_own(self._run.levels)
       agent = blind.Blind([1 / count] * count if is_own else transfer.BLIND)
-    elif learner == "opre":
+    elif learner in ("opre", "baseline"):
       from opre.agents.transfer import zoned_opre
 
-      agent = zoned_opre.ZonedOpre(self._spec, self._run)
+      agent = zoned_opre.ZonedOpre(self._spec, self._run, learner)
     elif methods.FAMILIES[learner] == "rainbow":
       from opre.agents.transfer import rainbow
 

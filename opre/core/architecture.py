@@ -18,8 +18,28 @@ _MAX_CODES = 64
 PREVIOUS_ACTION = "opre/previous_action"
 EPISODE_CODE = "opre/episode_code"
 CONV_WIDTH = 3
-# The channels, width and stride of each convolution over an image.
-IMAGE_LAYERS = ((16, 4, 2), (32, 4, 2), (32, 3, 2))
+
+
+@dataclasses.dataclass(frozen=True)
+class Images:
+  """How a network reads an image. Snapshots hold networks with the defaults.
+
+  Attributes:
+    layers: The channels, width and stride of each convolution.
+    centred: Whether bytes run from -1 to 1, and not from 0 to 1.
+  """
+
+  layers: tuple[tuple[int, int, int], ...] = (
+    (16, 4, 2),
+    (32, 4, 2),
+    (32, 3, 2),
+  )
+  centred: bool = False
+
+  @property
+  def scaling(self) -> tuple[float, float]:
+    """What multiplies a byte, and what is then added."""
+    return (1 / 128, -1.0) if self.centred else (1 / 255, 0.0)
 
 
 @settings.frozen
@@ -96,11 +116,13 @@ class Architecture:
     spec: The game.
     sizes: The layers.
     heads: The outputs.
+    images: The convolutions over an image.
   """
 
   spec: game.GameSpec
   sizes: config.Network
   heads: Heads
+  images: Images = Images()
 
   def __post_init__(self) -> None:
     if not self.spec.observation:

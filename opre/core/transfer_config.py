@@ -44,6 +44,8 @@ class Phase:
     entropy: The weight of their entropy bonus.
     shaped: Whether only a new best return in the episode is rewarded, so that
       going back costs nothing. Scores are never shaped.
+    patience: An agent gives an episode up after so many steps without a new
+      best return, and the episode scores what it has then. With 0 it never does.
   """
 
   steps: _Steps
@@ -53,6 +55,7 @@ class Phase:
   learning_rate: _Weight
   entropy: _Weight
   shaped: bool
+  patience: Annotated[int, pydantic.Field(ge=0)]
 
 
 @settings.frozen
@@ -80,11 +83,13 @@ class Rainbow:
 
   Attributes:
     joint_steps: Of its joint training, in place of `joint.steps`.
+    discount: Its gamma, in place of the run's.
     n_step: The rewards in a return.
     atoms: Of the distribution of returns.
-    support: They span this far each side of 0, in scaled rewards.
+    support: The highest of them, in scaled rewards.
+    below: How far they reach below 0, as a share of that.
     learning_rate: Adam's step size.
-    buffer: The transitions that Reverb keeps.
+    buffer: The transitions that are kept.
     alpha: The exponent of priorities.
     beta: That of the importance weights.
     batch_size: Transitions in an update.
@@ -95,26 +100,48 @@ class Rainbow:
   """
 
   joint_steps: _Steps = 200_000
-  n_step: Annotated[int, pydantic.Field(ge=1, le=100)] = 3
-  atoms: Annotated[int, pydantic.Field(ge=2, le=1000)] = 51
-  support: _Positive = 50.0
-  learning_rate: _Weight = 5e-4
+  discount: _Fraction = 0.97
+  n_step: Annotated[int, pydantic.Field(ge=1, le=100)] = 10
+  atoms: Annotated[int, pydantic.Field(ge=2, le=1000)] = 21
+  support: _Positive = 15.0
+  below: _Weight = 0.1
+  learning_rate: _Weight = 1e-3
   buffer: Annotated[int, pydantic.Field(ge=1, le=10**8)] = 100_000
   alpha: _Fraction = 0.5
   beta: _Fraction = 0.4
-  batch_size: _Size = 64
-  update_period: _Steps = 32
-  target_period: _Steps = 2048
-  warm_up: _Steps = 1000
+  batch_size: _Size = 32
+  update_period: _Steps = 16
+  target_period: _Steps = 128
+  warm_up: _Steps = 200
   epsilon: _Fraction = 0.05
 
 
 @settings.frozen
 class Opre:
-  """OPRE with the zone concealed. The names are those of `config.Run`."""
+  """OPRE with the zone concealed, and its flat control.
+
+  Attributes:
+    options: K.
+    lstm: The LSTM's units.
+    convolutions: In place of those of `Network`, if there are any.
+    centred: Whether pixels run from -1 to 1, as PPO's do, and not from 0.
+    scale_free: Whether returns and advantages are normalised.
+    unroll_length: The steps that a gradient and a trace reach back.
+    passes: Over each batch of PPO's size, in as many updates as PPO makes in
+      all its epochs. With 0 there is one update whenever unrolls end.
+    value: The weight of half the squared error of V.
+    kl_p: The weight of KL(q || p), which trains p.
+    option_entropy: The weight of H_T(q) - H_B(q).
+  """
 
   options: _Size = 8
-  unroll_length: _Size = 16
+  lstm: _Size = 128
+  convolutions: tuple[tuple[_Size, _Size, _Size], ...] = ()
+  centred: bool = True
+  scale_free: bool = True
+  unroll_length: _Size = 32
+  passes: Annotated[int, pydantic.Field(ge=0, le=100)] = 1
+  value: _Weight = 1.0
   kl_p: _Weight = 0.2
   option_entropy: _Weight = 0.01
 
@@ -145,12 +172,14 @@ class Run:
   """A run of the second system.
 
   Attributes:
-    levels: `platformer`, `sonic`, `retro:GAME` or `package.module:name`.
+    levels: `platformer_v2`, `platformer`, `sonic`, `retro:GAME` or
+      `package.module:name`.
     preset: The preset that these settings started from.
     seed: Every random stream is derived from it.
+    scored: The levels that the last stage scores. Tune on `validation`.
     max_levels: Keeps only so many levels of each set; 0 keeps all.
     max_steps: An episode is cut off after so many.
-    discount: Gamma.
+    discount: Gamma, for all but Rainbow.
     reward_scale: Multiplies the rewards that are learned from.
     max_gradient_norm: Gradients are clipped to this global norm.
     joint: Training on all the training levels.
@@ -161,9 +190,10 @@ class Run:
     seconds: The time allowed on each test level.
   """
 
-  levels: str = "platformer"
+  levels: str = "platformer_v2"
   preset: str = "laptop"
   seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
+  scored: Literal["test", "validation"] = "test"
   max_levels: Annotated[int, pydantic.Field(ge=0)] = 0
   max_steps: Annotated[int, pydantic.Field(ge=1, le=10**6)] = 4500
   discount: _Fraction = 0.99
@@ -177,6 +207,7 @@ class Run:
     learning_rate=1e-3,
     entropy=0.01,
     shaped=False,
+    patience=100,
   )
   checkpoints: Annotated[int, pydantic.Field(ge=1, le=100)] = 2
   select_steps: _Steps = 8_000
@@ -189,6 +220,7 @@ class Run:
     learning_rate=3e-4,
     entropy=0.001,
     shaped=True,
+    patience=100,
   )
   seconds: _Positive = 12 * 3600.0
   network: Network = Network()

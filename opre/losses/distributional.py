@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 from tensorflow.python.util import deprecation
-from trfl import dist_value_ops
+from trfl import distribution_ops
 
 
 def q_values(logits: tf.Tensor, support: tf.Tensor) -> tf.Tensor:
@@ -31,13 +31,16 @@ def cross_entropy(
     next_target: The same from the target network, which values that action.
     support: [atoms], in rising order.
   """
-  return dist_value_ops.categorical_dist_double_qlearning(
-    atoms_tm1=support,
-    logits_q_tm1=logits,
-    a_tm1=action,
-    r_t=reward,
-    pcont_t=discount,
-    atoms_t=support,
-    logits_q_t=next_target,
-    q_t_selector=q_values(next_online, support),
-  ).loss
+
+  def of(actions: tf.Tensor, each: tf.Tensor) -> tf.Tensor:
+    chosen = tf.one_hot(actions, each.shape[1])
+    return tf.reduce_sum(chosen[..., None] * each, 1)
+
+  best = tf.argmax(q_values(next_online, support), 1)
+  target = distribution_ops.l2_project(
+    reward[:, None] + discount[:, None] * support,
+    tf.nn.softmax(of(best, next_target)),
+    support,
+  )
+  log_p = tf.nn.log_softmax(of(action, logits))
+  return -tf.reduce_sum(tf.stop_gradient(target) * log_p, 1)

@@ -36,6 +36,7 @@ class Encoder(snt.Module):
     super().__init__(name=architecture.encoder(item))
     self.item, self.size = item, shapes.features(architecture, item)
     self._has_shares = architecture.has_shares(item)
+    self._images = architecture.images
     self._layers: Sequence[snt.Module] = []
     channels = architecture.sizes.conv_channels
     if item.is_grid and channels:
@@ -46,7 +47,7 @@ class Encoder(snt.Module):
     elif item.kind == "image":
       self._layers = [
         snt.Conv2D(*layer, w_init=RELU_INIT, name=f"conv_{i}")
-        for i, layer in enumerate(architecture_lib.IMAGE_LAYERS)
+        for i, layer in enumerate(self._images.layers)
       ]
     self.is_one_hot = item.kind == "codes" and not self._layers
 
@@ -54,7 +55,8 @@ class Encoder(snt.Module):
     if self.item.kind == "codes":
       x = tf.one_hot(self.codes(array), self.item.depth)
     elif self.item.kind == "image":
-      x = tf.cast(array, tf.float32) / 255
+      scale, shift = self._images.scaling
+      x = tf.cast(array, tf.float32) * scale + shift
     else:
       x = tf.cast(tf.reshape(array, [-1, self.item.size]), tf.float32)
     if self.item.kind == "counts":

@@ -88,12 +88,11 @@ class NoisyLinear(snt.Module):
     self._sigma = snt.Linear(outputs, w_init=sigma, b_init=sigma, name="sigma")
 
   def __call__(self, x: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """Each row has noise of its own, which `seed`, int [2], fixes."""
+    """All rows share the noise, which `seed`, int [2], fixes."""
     mean, inputs = self._mean(x), x.shape[1]
-    shape = [tf.shape(x)[0], inputs + mean.shape[1]]
-    noise = tf.random.stateless_normal(shape, seed)
+    noise = tf.random.stateless_normal([inputs + mean.shape[1]], seed)
     noise = tf.sign(noise) * tf.sqrt(tf.abs(noise))
-    return mean + self._sigma(x * noise[:, :inputs]) * noise[:, inputs:]
+    return mean + self._sigma(x * noise[:inputs]) * noise[inputs:]
 
 
 class Distributional(snt.Module):

@@ -68,7 +68,7 @@ def convolutions(
   shapes: Shapes = {}
   if item.kind == "image":
     depth = item.shape[2]
-    for i, (channels, side, _) in enumerate(architecture_lib.IMAGE_LAYERS):
+    for i, (channels, side, _) in enumerate(of.images.layers):
       shapes |= _layer(f"{name}/conv_{i}", side, side, depth, depth := channels)
   return shapes
 
@@ -78,7 +78,7 @@ def features(
 ) -> int:
   """Returns the number of features that an input's encoder makes."""
   if item.kind == "image":
-    channels, _, strides = zip(*architecture_lib.IMAGE_LAYERS, strict=True)
+    channels, _, strides = zip(*of.images.layers, strict=True)
     cells = [-(-side // math.prod(strides)) for side in item.shape[:2]]
     return math.prod(cells) * channels[-1]
   convolved = item.is_grid and of.sizes.conv_channels

@@ -75,7 +75,10 @@ def _over_time(rows: Sequence[Any]) -> Any:
 
 
 def split(
-  unroll: unroll_lib.Unroll, seats: slice, state: Any, updates: int
+  unroll: unroll_lib.Unroll,
+  seats: slice | np.ndarray,
+  state: Any,
+  updates: int,
 ) -> unroll_lib.Unroll:
   """Returns some of an unroll's seats, with their state and updates."""
   timed = tree.map_structure(lambda x: x[:, seats].copy(), unroll[:_TIMED])

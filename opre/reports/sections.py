@@ -245,8 +245,10 @@ def _transfer(found: transfer_tables.Comparison) -> Section:
   run, split = found.settings, found.split
   tables = {
     "Methods": found.methods(),
+    "Methods against their controls": found.pairs(),
     "Checkpoint selection": found.selection(),
     "The router": found.router(),
+    "OPRE's options, on the validation levels": found.options(),
   }
   return Section(
     f"Transfer: {run.levels}, {run.preset}",

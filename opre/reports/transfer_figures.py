@@ -1,6 +1,6 @@
 """The figures of `transfer` runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from matplotlib import figure as figure_lib
@@ -41,6 +41,8 @@ def draw(found: transfer_tables.Comparison) -> Iterator[exports.Figure]:
   if cases := list(found.routed(sorted({*split.validation, *split.test}))):
     yield _confusion(cases, split.zones)
   run = found.runs[0]
+  if run.options:
+    yield _groups(run.options.q, run.header.run.seed)
   for method, path in run.gifs.items():
     caption = (
       f"The first episode after fine-tuning on {split.test[0]}, with seed "
@@ -105,6 +107,15 @@ def _confusion(
   caption = "Over the validation and test levels, which the router never saw."
   rows, title = [zones[zone] for zone in met], "The router's confusion matrix"
   return _heat_map(shares, rows, zones, axes, 0.24, title, caption)
+
+
+def _groups(q: Mapping[str, Sequence[float]], seed: int) -> exports.Figure:
+  zones = sorted(q, key=lambda zone: int(np.argmax(q[zone])))
+  shares = np.array([q[zone] for zone in zones])
+  options = [str(k) for k in range(shares.shape[1])]
+  caption = f"OPRE's q for each training zone, with seed {seed}."
+  axes, title = ("Zone", "Option", "q"), "How q groups the zones"
+  return _heat_map(shares, zones, options, axes, 0.4, title, caption)
 
 
 def _heat_map(

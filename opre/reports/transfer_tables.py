@@ -18,6 +18,21 @@ from opre.runs import reuse
 from opre.runs import transfer_folder
 from opre.runs import transfer_inputs
 
+# Each method with one that it must beat for a finding to hold.
+_PAIRS = (
+  ("scratch", "blind"),
+  ("joint", "scratch"),
+  ("experts", "joint"),
+  ("experts", "wrong_expert"),
+  ("experts", "joint_longer"),
+  ("opre", "baseline"),
+  ("opre", "experts"),
+  ("rainbow", "blind"),
+  ("rainbow", "scratch"),
+  ("rainbow_joint", "rainbow"),
+  ("rainbow_joint_epsilon", "rainbow_joint"),
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class TransferRecords:
@@ -30,6 +45,7 @@ class TransferRecords:
     selection: The mean validation score, by learner and checkpoint.
     joint: Each learner's metrics.
     votes: The router's, if it has been trained.
+    options: How OPRE uses them, if it has been selected.
     gifs: By method.
     notes: What was left out as stale, and what is unchecked.
   """
@@ -40,6 +56,7 @@ class TransferRecords:
   selection: dict[tuple[str, int], float]
   joint: dict[str, list[records.Record]]
   votes: transfer_folder.Votes | None
+  options: transfer_folder.Options | None
   gifs: dict[str, pathlib.Path]
   notes: list[str]
 
@@ -76,6 +93,7 @@ def read(name: str, folder: transfer_folder.Folder) -> TransferRecords:
     return found
 
   votes = transfer_folder.read(folder.votes, transfer_folder.Votes)
+  options = transfer_folder.read(folder.options, transfer_folder.Options)
   split = header.split
   scores = {
     path.name: found
@@ -97,6 +115,7 @@ def read(name: str, folder: transfer_folder.Folder) -> TransferRecords:
       if (lines := records.read(path))
     },
     votes if votes and stands(folder.votes) else None,
+    options if options and stands(folder.options) else None,
     {m: folder.gif(m) for m in scores if folder.gif(m).exists()},
     list(notes.values()),
   )
@@ -155,11 +174,7 @@ class Comparison:
     rows = []
     for method in self.names:
       seeds = self.of(method)
-      gains = [
-        _mean(run.scores[method], test) - _mean(run.scores["joint"], test)
-        for run in self.runs
-        if method != "joint" and {method, "joint"} <= run.scores.keys()
-      ]
+      gains = [] if method == "joint" else self._gains(method, "joint")
       finished = np.mean([each[n].finished for each in seeds for n in test])
       rows.append(
         [
@@ -173,6 +188,34 @@ class Comparison:
       )
     header = ["method", "seeds", "test score", "gain on joint", "finished"]
     return columns.Table([*header, "unseen zones"], rows)
+
+  def pairs(self) -> columns.Table:
+    """The gain of methods on their controls, within each seed."""
+    rows = [
+      [method, control, str(len(gains)), self._estimate(gains, "+")]
+      for method, control in _PAIRS
+      if (gains := self._gains(method, control))
+    ]
+    return columns.Table(["method", "against", "seeds", "gain"], rows)
+
+  def options(self) -> columns.Table:
+    """The options that q gives to some zone, and how well p guesses them."""
+    rows = []
+    for run in self.runs:
+      if run.options and run.options.picks:
+        best = {zone: np.argmax(q) for zone, q in run.options.q.items()}
+        picks = np.array(list(run.options.picks.values()))
+        right = [best[transfer.zone(level)] for level in run.options.picks]
+        rows.append(
+          [
+            str(run.header.run.seed),
+            f"{len(set(best.values()))} of {picks.shape[1]}",
+            f"{picks[range(len(right)), right].sum() / picks.sum():.0%}",
+            f"{np.bincount(right).max() / len(right):.0%}",
+          ]
+        )
+    header = ["opre's seed", "options that q uses", "p picks q's"]
+    return columns.Table([*header, "the commonest would"], rows)
 
   def selection(self) -> columns.Table:
     scores = collections.defaultdict(list)
@@ -205,6 +248,14 @@ class Comparison:
         ):
           zone = votes.zones.index(transfer.zone(level))
           yield zone, np.array(votes.levels[level])
+
+  def _gains(self, method: str, control: str) -> list[float]:
+    test = self.split.test
+    return [
+      _mean(run.scores[method], test) - _mean(run.scores[control], test)
+      for run in self.runs
+      if {method, control} <= run.scores.keys()
+    ]
 
   def _estimate(self, values: Sequence[float], sign: str = "") -> str:
     """Returns a mean, with half of Student's 95% interval if it has one."""

@@ -6,14 +6,16 @@ inputs.json                        see `transfer_inputs`
 <training>/checkpoint.npz
 <training>/snapshots/<steps>.npz
 select/<learner>/<steps>/<level>.json
+select/opre/options.json
 router/weights.npz, router/votes.json
 test/<method>/<level>.json, test/<method>/episode.gif
 """
 
 from collections.abc import Mapping
+import json
 import os
 import pathlib
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -29,7 +31,21 @@ from opre.runs import versioned
 
 CONFIG = "transfer.json"
 _STAGES = ("joint", "select", "experts", "longer", "router", "test")
-_VERSION = 1
+_VERSION, _HEADER_VERSION = 1, 2
+# What a header of version 1 could not say, by section.
+_ADDED_IN_VERSION_2: dict[str, dict[str, Any]] = {
+  "joint": {"patience": 0},
+  "tuning": {"patience": 0},
+  "rainbow": {"below": 1.0},
+  "opre": {
+    "lstm": 64,
+    "convolutions": ((16, 4, 2), (32, 4, 2), (32, 3, 2)),
+    "centred": False,
+    "scale_free": False,
+    "passes": 0,
+    "value": 0.5,
+  },
+}
 _WEIGHTS = "set of transfer weights"
 
 _T = TypeVar("_T")
@@ -75,6 +91,20 @@ class Votes:
     return self.zones[int(np.argmax(self.levels[level]))]
 
 
+@settings.frozen
+class Options:
+  """How the selected OPRE uses its options.
+
+  Attributes:
+    q: For each training zone, the probability of each option.
+    picks: For each validation level in such a zone, the steps at which each
+      option was p's likeliest.
+  """
+
+  q: dict[str, tuple[float, ...]]
+  picks: dict[str, tuple[int, ...]]
+
+
 class Folder:
   """A `transfer` run's folder, which may not exist yet or be unfinished."""
 
@@ -82,9 +112,33 @@ class Folder:
     self.path = pathlib.Path(path)
     self.votes = self.path / "router" / "votes.json"
     self.router = self.path / "router" / "weights.npz"
+    self.options = self.path / "select" / "opre" / "options.json"
 
   def header(self) -> Header | None:
-    return read(self.path / CONFIG, Header)
+    if not (path := self.path / CONFIG).exists():
+      return None
+    damaged = "is damaged. Restore it, or choose another --logdir."
+    return versioned.read(path, _HEADER_VERSION, self._upgraded, damaged)
+
+  def earlier_defaults(self) -> dict[str, Any]:
+    """Returns a run's own values of the defaults that changed after it began."""
+    if not (header := self.header()) or self._version() == _HEADER_VERSION:
+      return {}
+    run = settings.to_json(header.run)
+    kept = {name: run[name] for name in ("rainbow", "opre")}
+    if header.run.levels == "platformer":
+      kept["levels"] = header.run.levels
+    return kept | {"joint.patience": 0, "tuning.patience": 0}
+
+  def _version(self) -> int:
+    return json.loads((self.path / CONFIG).read_bytes())["format_version"]
+
+  def _upgraded(self, run: Any, split: Any) -> Header:
+    if self._version() == 1:
+      for section, added in _ADDED_IN_VERSION_2.items():
+        run[section] |= added
+      run["rainbow"]["discount"] = run["discount"]
+    return Header(run=run, split=split)
 
   def check(self, header: Header) -> None:
     """Refuses a folder that holds something else."""
@@ -116,18 +170,17 @@ class Folder:
     return self.path / "test" / method / "episode.gif"
 
 
-def write(path: pathlib.Path, value: Header | Score | Votes) -> None:
-  versioned.write(path, _VERSION, value)
+def write(path: pathlib.Path, value: Header | Score | Votes | Options) -> None:
+  version = _HEADER_VERSION if isinstance(value, Header) else _VERSION
+  versioned.write(path, version, value)
 
 
 def read(path: pathlib.Path, kind: type[_T]) -> _T | None:
   """Returns None if the file does not exist."""
   if not path.exists():
     return None
-  remedy = "Delete it, and the same command makes it again."
-  if kind is Header:
-    remedy = "Restore it, or choose another --logdir."
-  return versioned.read(path, _VERSION, kind, f"is damaged. {remedy}")
+  damaged = "is damaged. Delete it, and the same command makes it again."
+  return versioned.read(path, _VERSION, kind, damaged)
 
 
 def save_weights(path: pathlib.Path, weights: Mapping[str, np.ndarray]) -> None:

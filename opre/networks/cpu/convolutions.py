@@ -47,7 +47,7 @@ class Stack:
     first = aligned.empty(*images.shape[1:], _LANES)
     for block in range(count):
       rows, x = slice(block * _LANES, (block + 1) * _LANES), first
-      _to_lanes(images[rows], self.scale, self.shift, x)
+      self._load(images[rows], x)
       for i, (geometry, _) in enumerate(layers):
         w, b = weights[2 * i : 2 * i + 2]
         _forward(x, w, b, geometry, x := outputs[i][block])
@@ -69,7 +69,7 @@ class Stack:
     d_outputs = [aligned.empty(*output.shape[1:]) for output in outputs]
     for block in range(len(outputs[0])):
       rows = slice(block * _LANES, (block + 1) * _LANES)
-      _to_lanes(images[rows], self.scale, self.shift, first)
+      self._load(images[rows], first)
       _to_lanes(d_result[rows], 1.0, 0.0, d_outputs[-1])
       for i in reversed(range(depth)):
         x, (geometry, _) = outputs[i - 1][block] if i else first, layers[i]
@@ -81,6 +81,13 @@ class Stack:
       total[..., : a.shape[-1]]
       for total, a in zip(totals, weights, strict=True)
     )
+
+  def _load(self, images: np.ndarray, block: np.ndarray) -> None:
+    rows = images.reshape(len(images), -1)
+    if rows.shape[1] % 4:
+      _to_lanes(rows, self.scale, self.shift, block)
+    else:
+      _words_to_lanes(rows.view("<u4"), self.scale, self.shift, block)
 
   def _layers(
     self, weights: Sequence[np.ndarray], images: np.ndarray
@@ -119,6 +126,28 @@ def _to_lanes(
         part[k, lane] = run[k] * factor + offset
 
 
+@jit.cached
+def _words_to_lanes(
+  rows: np.ndarray, scale: float, shift: float, block: np.ndarray
+) -> None:
+  """The same for bytes, which it transposes four at a time."""
+  out, words = block.reshape(-1), np.zeros(_RUN * _LANES, np.uint32)
+  factor, offset = np.float32(scale), np.float32(shift)
+  for start in range(0, rows.shape[1], _RUN):
+    count = min(_RUN, rows.shape[1] - start)
+    for lane in range(len(rows)):
+      for k in range(count):
+        words[_at(k * _LANES + lane)] = rows[lane, _at(start + k)]
+    for k in range(count):
+      tiles.unpack(words, k, out, 4 * (start + k), factor, offset)
+
+
+@numba.njit(inline="always")
+def _at(index: int) -> int:
+  """numba tests a signed index, in case it counts from the end."""
+  return numba.uint64(index)
+
+
 @numba.njit(inline="always")
 def _overlap(start: int, side: int, size: int) -> tuple[int, int]:
   """Returns the offsets in a window between which it lies over the image."""
@@ -131,7 +160,7 @@ def _add(x: np.ndarray, w: np.ndarray, out: np.ndarray, column: int) -> None:
     tiles.wide(x, w, out, out, row, column, -np.inf)
 
 
-@jit.cached
+@jit.cached(_nrt=False)
 def _forward(
   x: np.ndarray,
   w: np.ndarray,
@@ -187,7 +216,7 @@ def _weight_gradients(
         _add(line, turned[part], d_taps[dy, low * depth :], part * _LANES)
 
 
-@jit.cached
+@jit.cached(_nrt=False)
 def _input_gradient(
   w: np.ndarray, d_out: np.ndarray, geometry: _Geometry, d_x: np.ndarray
 ) -> None:

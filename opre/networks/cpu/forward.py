@@ -17,9 +17,10 @@ from opre.networks.cpu import matmul
 
 Weights = Mapping[str, np.ndarray]
 
-IMAGES = convolutions.Stack(
-  [stride for *_, stride in architecture_lib.IMAGE_LAYERS], scale=1 / 255
-)
+
+def image_kernel(images: architecture_lib.Images) -> convolutions.Stack:
+  strides = [stride for *_, stride in images.layers]
+  return convolutions.Stack(strides, *images.scaling)
 
 
 class Logits(NamedTuple):
@@ -76,6 +77,7 @@ class _Encoder:
   ):
     self.item, self.size = item, shapes.features(architecture, item)
     self._has_shares = architecture.has_shares(item)
+    self._images = image_kernel(architecture.images)
     self._layers = [weights[k] for k in shapes.convolutions(architecture, item)]
     self.is_one_hot = item.kind == "codes" and not self._layers
 
@@ -97,7 +99,7 @@ class _Encoder:
       return x.reshape(rows, -1)
     if self.item.kind == "image":
       images = np.require(array, np.uint8, ["C", "W"])
-      return IMAGES.forward(*self._layers, images)[0]
+      return self._images.forward(*self._layers, images)[0]
     x = array.astype(np.float32).reshape(rows, -1)
     if self.item.kind == "counts":
       return kernels.count_features(x, self._has_shares)

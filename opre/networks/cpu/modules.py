@@ -66,8 +66,8 @@ class _Encoder(encoders.Encoder):
     weights = [x for layer in self._layers for x in (layer.w, layer.b)]
     rows, cells = array.shape[0], self.item.size
     if self.item.kind == "image":
-      shape = [rows, self.size]
-      return custom_op.call(forward.IMAGES, [*weights, array], shape)[0]
+      kernel = forward.image_kernel(self._images)
+      return custom_op.call(kernel, [*weights, array], [rows, self.size])[0]
     w, b = weights
     width, _, channels = w.shape
     padded = tf.pad(

@@ -59,10 +59,7 @@ def _generate(
     offset = code.add(code.mul(i, down), code.mul(j, across))
     return cgutils.pointer_add(code, array.data, offset, kind.as_pointer())
 
-  def spread(value: Any) -> Any:
-    empty = ir.VectorType(value.type, width)(ir.Undefined)
-    one = code.insert_element(empty, value, _INT32(0))
-    return code.shuffle_vector(one, one, ir.VectorType(_INT32, width)(None))
+  spread = functools.partial(_spread, code, width=width)
 
   def clamped(rows: list[Any], array: Any) -> list[Any]:
     last = code.sub(code.extract_value(array.shape, 0), number(1))
@@ -102,3 +99,38 @@ def _generate(
       code.store(value, place, align=4)
     else:
       masked("store", ir.VoidType(), value, place, _INT32(4), inside)
+
+
+@extending.intrinsic
+def unpack(
+  _: Any, words: Any, row: Any, out: Any, first: Any, scale: Any, shift: Any
+) -> Any:
+  """Scales the four bytes of a row of uint32 into four rows of `out`.
+
+  Both arrays are flat, and their rows have COLUMNS values.
+  """
+
+  def generate(context: Any, code: Any, signature: Any, given: Any) -> None:
+    integers = ir.VectorType(_INT32, COLUMNS)
+    floats = ir.VectorType(ir.FloatType(), COLUMNS)
+
+    def address(i: int, kind: Any, extra: int = 0) -> Any:
+      array = context.make_array(signature.args[i])(context, code, given[i])
+      index = code.add(given[i + 1], given[i + 1].type(extra))
+      return code.gep(code.bitcast(array.data, kind.as_pointer()), [index])
+
+    packed = code.load(address(0, integers), align=4)
+    factor, offset = (_spread(code, x, COLUMNS) for x in given[4:])
+    for i in range(4):
+      byte = code.and_(code.lshr(packed, integers(8 * i)), integers(255))
+      value = code.fadd(code.fmul(code.sitofp(byte, floats), factor), offset)
+      code.store(value, address(2, floats, i), align=4)
+
+  kinds = words, types.intp, out, types.intp, types.float32, types.float32
+  return types.void(*kinds), generate
+
+
+def _spread(code: Any, value: Any, width: int) -> Any:
+  empty = ir.VectorType(value.type, width)(ir.Undefined)
+  one = code.insert_element(empty, value, _INT32(0))
+  return code.shuffle_vector(one, one, ir.VectorType(_INT32, width)(None))

@@ -118,7 +118,9 @@ class RulesTest(parameterized.TestCase):
     self.assertEqual(steps[-1].discount, 1)
 
   def test_a_lost_life_ends_the_episode(self):
-    name = next(n for n in _ALL if not levels.tiles(n, 1)[:, 8:11].any())  # A pit.
+    name = next(
+      n for n in _ALL if not levels.tiles(n, 1)[:, 8:11].any()
+    )  # A pit.
     steps = _play([_RIGHT] * 99, levels=name, sticky=0)
     self.assertEqual((steps[-1].last(), steps[-1].discount), (True, 0))
     self.assertLess(sum(step.reward for step in steps[1:]), 1000)
