@@ -108,7 +108,7 @@ class Sessions:
     agent: loop_lib.Agent,
     phase: transfer_config.Phase,
   ) -> loop_lib.Loop:
-    # Blind play learns nothing from its budget, so giving up could only cost it.
+    # Blind play has no use for its budget, so giving up could only cost it.
     patience = 0 if isinstance(agent, blind.Blind) else phase.patience
     scale = self.run.reward_scale
     return loop_lib.Loop(games, agent, scale, phase.shaped, patience)

@@ -45,7 +45,7 @@ class Phase:
     shaped: Whether only a new best return in the episode is rewarded, so that
       going back costs nothing. Scores are never shaped.
     patience: An agent gives an episode up after so many steps without a new
-      best return, and the episode scores what it has then. With 0 it never does.
+      best return, and it scores what it has then. With 0 it never does.
   """
 
   steps: _Steps

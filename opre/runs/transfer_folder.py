@@ -121,7 +121,7 @@ class Folder:
     return versioned.read(path, _HEADER_VERSION, self._upgraded, damaged)
 
   def earlier_defaults(self) -> dict[str, Any]:
-    """Returns a run's own values of the defaults that changed after it began."""
+    """Returns a run's own values for the defaults that have changed since."""
     if not (header := self.header()) or self._version() == _HEADER_VERSION:
       return {}
     run = settings.to_json(header.run)

@@ -1,6 +1,7 @@
 """`opre transfer`, as users run it."""
 
 import contextlib
+import dataclasses
 import importlib.util
 import json
 import os
@@ -12,15 +13,18 @@ from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
+import numpy as np
 import psutil
 
+from opre.agents.transfer import loop
+from opre.agents.transfer import zoned_opre
 from opre.core import transfer_config
 from opre.environments.retro import catalogue
-from opre.experiments.training import graph
 from opre.experiments.transfer import levels
 from opre.experiments.transfer import methods
 from opre.launchers import report
 from opre.launchers import transfer
+from opre.reports import transfer_tables
 from opre.runs import checkpoints
 from opre.runs import records
 from opre.runs import transfer_folder
@@ -46,16 +50,16 @@ class TransferTest(parameterized.TestCase):
     self.enter_context(contextlib.chdir(folder))
 
   def test_every_stage_and_method_runs_and_none_runs_twice(self):
-    names = [
-      n for n in methods.METHODS if graph.has_reverb() or "rain" not in n
-    ]
-    status, printed = _run("--stage=all", f"--method={','.join(names)}")
+    names = list(methods.METHODS)
+    status, printed = _run("--stage=all", "--method=all")
     self.assertEqual(status, 0, printed)
     page = pathlib.Path("out/report.html").read_text()
     for text in (
       "Score on each level",
       "confusion matrix",
       "image/gif",
+      "How q groups the zones",
+      "Methods against their controls",
       *names,
     ):
       self.assertIn(text, page)
@@ -63,6 +67,10 @@ class TransferTest(parameterized.TestCase):
     split = _FOLDER.header().split
     votes = transfer_folder.read(_FOLDER.votes, transfer_folder.Votes)
     self.assertNoCommonElements(votes.levels, split.train)
+    options = transfer_folder.read(_FOLDER.options, transfer_folder.Options)
+    self.assertCountEqual(options.q, split.zones)
+    line = records.read(_FOLDER.training("joint/opre").metrics)[-1]
+    self.assertContainsSubset(["updates", "episode_return"], line)
     selected = {path.stem for path in _FOLDER.path.glob("select/*/*/*.json")}
     self.assertCountEqual(selected, split.validation)
     for level in split.test + split.unseen:
@@ -157,6 +165,46 @@ class TransferTest(parameterized.TestCase):
     self.assertEqual(status, 0, printed)
     self.assertTrue(_FOLDER.test("experts", level).exists())
     self.assertIn("Unchecked", printed)
+    self.assertIn("Game: platformer rules", printed)
+    status, printed = _run("--set=max_levels=1", "--levels=platformer_v2")
+    self.assertEqual(status, 2)
+    self.assertIn("levels is 'platformer' there", printed)
+
+  def test_opre_and_rainbow_of_version_1_keep_their_meaning(self):
+    shutil.copytree(manual.ROOT / "tests/fixtures/transfer_learners_v1", "out")
+    run = _FOLDER.header().run
+    self.assertEqual((run.rainbow.below, run.rainbow.support), (1, 50))
+    agent = zoned_opre.ZonedOpre(levels.game(run, ["zone05.act1"]).spec, run)
+    path = _FOLDER.training("joint/opre").snapshot(600)
+    agent.begin(run.tuning, 0, transfer_folder.load_weights(path))
+    pixels = (np.arange(1024) % 251).astype(np.uint8).reshape(1, 16, 16, 4)
+    agent.step(loop.TimeStep(np.zeros(1), None, None, pixels, None), False)
+    released = [[0.4958758, 0.5041242]]
+    np.testing.assert_allclose(agent.p(), released, atol=1e-6)
+    flags = "--set=max_levels=1", "--set=checkpoints=1", "--stage=select"
+    status, printed = _run(*flags, "--method=opre")
+    self.assertEqual(status, 0, printed)
+    self.assertIn("Resuming", printed)
+
+  def test_a_folder_of_version_2_says_how_well_p_guesses(self):
+    shutil.copytree(manual.ROOT / "tests/fixtures/transfer_v2", "out")
+    run = transfer_tables.read("out", _FOLDER)
+    self.assertLen(transfer_tables.Comparison([run]).options().rows, 1)
+    made_up = transfer_folder.Options(
+      q={"a": (0.6, 0.4, 0), "b": (0, 0, 1), "c": (1, 0, 0)},
+      picks={"a.3": (9, 1, 0), "b.3": (2, 0, 8), "c.3": (1, 9, 0)},
+    )
+    run = dataclasses.replace(run, options=made_up)
+    self.assertEqual(
+      transfer_tables.Comparison([run]).options().rows[0][1:],
+      ["2 of 3", "60%", "67%"],
+    )
+
+  def test_tuning_can_leave_the_test_levels_alone(self):
+    flags = "--set=scored=validation", "--stage=test", "--method=blind"
+    self.assertEqual(_run(*flags)[0], 0)
+    scored = [path.stem for path in _FOLDER.path.glob("test/blind/*.json")]
+    self.assertCountEqual(scored, ["zone00.act3", "zone02.act3", "zone04.act3"])
 
   def test_what_came_from_replaced_weights_is_left_out_and_done_again(self):
     flags = "--set=max_levels=1", "--method=experts"
@@ -202,6 +250,7 @@ class TransferTest(parameterized.TestCase):
     ("--set=tuning.step=5", "tuning.steps"),
     ("--set=tuning.steps=5", "router.votes"),
     ("--set=joint.unroll_length=65000 --set=joint.games=4000", "memory"),
+    ("--method=rainbow --set=rainbow.buffer=1e8", "rainbow.buffer"),
     ("--stage=joint --method=scratch", "joint stage"),
   )
   def test_mistakes_are_named(self, arguments, expected):

@@ -1,15 +1,17 @@
 """What the loop hands to an agent, and what Rainbow keeps of it."""
 
+from unittest import mock
+
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
 from opre import environments
 from opre.agents.transfer import loop as loop_lib
+from opre.agents.transfer import replay
 from opre.agents.transfer import transitions
 from opre.core import game
 from opre.core import transfer_config
-from opre.experiments.training import graph
 
 
 class _Scripted:
@@ -53,6 +55,25 @@ class LoopTest(parameterized.TestCase):
     self.assertEqual([episode.length for episode in loop.episodes], [12] * 3)
     self.assertEqual(loop.steps, 12)
 
+  def test_a_stuck_episode_is_given_up_and_scored_as_it_stands(self):
+    def step(row, learn):
+      rows.append(row)
+      return np.array([2 if len(rows) < 4 else 1, 2], np.int32)
+
+    games, rows = environments.make("platformer").batch(2, seed=0), []
+    loop = loop_lib.Loop(games, mock.Mock(step=step), 1, False, patience=5)
+    while not loop.episodes:
+      loop.step()
+    returns = np.cumsum([row.reward[0] for row in rows])
+    (episode,) = loop.episodes  # The other game is still gaining.
+    self.assertEqual(episode.length, returns.argmax() + 5)
+    self.assertAlmostEqual(episode.total_return, returns[-1], places=2)
+    self.assertLess(episode.total_return, returns.max())
+    last = rows[-1]
+    self.assertEqual((last.step_type[0], last.discount[0]), (game.LAST, 1))
+    loop.play_out()
+    self.assertLen(loop.episodes, 2)
+
 
 class ReplayTest(parameterized.TestCase):
   @parameterized.parameters(0, 1)
@@ -73,25 +94,22 @@ class ReplayTest(parameterized.TestCase):
       ],
     )
 
-  @absltest.skipUnless(graph.has_reverb(), "It needs Reverb.")
   def test_samples_follow_priorities_and_come_back_whole(self):
-    from opre.agents.transfer import replay
-
+    rng = np.random.default_rng(0)
     buffer = replay.Replay(transfer_config.Rainbow(buffer=2), (3,))
-    self.addCleanup(buffer.close)
     index = np.arange(3)
     pixels = np.arange(9, dtype=np.uint8).reshape(3, 3)
     buffer.add(
       transitions.Transitions(pixels, index, -index, index / 4, pixels + 9)
     )
-    batch, keys, weights = buffer.sample(50)
+    batch, keys, weights = buffer.sample(50, rng)
     self.assertEqual(set(batch.action), {1, 2})  # The oldest has gone.
     np.testing.assert_array_equal(batch.next_pixels, pixels[batch.action] + 9)
     np.testing.assert_array_equal(batch.reward, -4 * batch.discount)
     np.testing.assert_array_equal(weights, 1)
 
     buffer.prioritise(keys, np.where(batch.action == 1, 1.0, 16.0))
-    batch, _, weights = buffer.sample(1500)  # 4 to 1, since alpha is 0.5.
+    batch, _, weights = buffer.sample(1500, rng)  # 4 to 1, since alpha is 0.5.
     self.assertAlmostEqual((batch.action == 2).mean(), 0.8, delta=0.06)
     expected = np.where(batch.action == 2, 4**-0.4, 1)
     np.testing.assert_allclose(weights, expected, rtol=1e-5)

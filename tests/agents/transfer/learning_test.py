@@ -10,11 +10,11 @@ import threadpoolctl
 
 from opre.agents.transfer import loop as loop_lib
 from opre.agents.transfer import ppo
+from opre.agents.transfer import rainbow
 from opre.agents.transfer import router
 from opre.agents.transfer import zoned_opre
 from opre.core import settings
 from opre.core import transfer_config
-from opre.experiments.training import graph
 from tests.agents.transfer import catch
 
 _RUN = settings.updated(
@@ -24,7 +24,10 @@ _RUN = settings.updated(
     "network": {"convolutions": [[16, 4, 4]], "units": 64},
     "joint": {"unroll_length": 8, "minibatches": 2, "learning_rate": 2e-3},
     "rainbow": {
-      "support": 1.5,
+      "discount": 0.7,
+      "n_step": 2,
+      "support": 1.25,
+      "below": 1,
       "atoms": 11,
       "learning_rate": 2e-3,
       "warm_up": 200,
@@ -32,15 +35,15 @@ _RUN = settings.updated(
       "update_period": 8,
       "target_period": 200,
     },
-    "opre": {"options": 2, "unroll_length": 4},
+    "opre": {"options": 2, "unroll_length": 4, "lstm": 32},
   },
 )
 
 
-def _play(agent, steps, learn=True, num_zones=1):
+def _play(agent, steps, learn=True, num_zones=1, scale=1.0):
   """Returns the mean return of the last 200 episodes."""
   loop = loop_lib.Loop(
-    catch.GameBatch(32, 0, num_zones), agent, 1.0, shaped=False
+    catch.GameBatch(32, 0, num_zones), agent, scale, shaped=False
   )
   for _ in range(steps // 24):  # A quarter of the rows end an episode.
     loop.step(learn)
@@ -53,7 +56,6 @@ class LearningTest(parameterized.TestCase):
     self.enter_context(threadpoolctl.threadpool_limits(1))
 
   def check(self, agent, steps, least):
-    self.addCleanup(agent.close)
     agent.begin(_RUN.joint, 0, None)
     self.assertGreater(_play(agent, steps), least)
     state, weights = agent.save(), agent.weights()
@@ -69,21 +71,41 @@ class LearningTest(parameterized.TestCase):
   def test_ppo(self, curious):
     self.check(ppo.Ppo(catch.GameBatch.spec, _RUN, curious), 9000, 0.85)
 
-  @absltest.skipUnless(graph.has_reverb(), "It needs Reverb.")
-  def test_rainbow(self):
-    from opre.agents.transfer import rainbow
+  def test_rainbow_learns_the_known_values(self):
+    agent = rainbow.Rainbow(catch.GameBatch.spec, _RUN)
+    self.check(agent, 5000, 0.7)
+    games = catch.GameBatch(16, seed=1)
+    frame = games.advance(np.zeros((16, 1), int), np.ones(16, bool))
+    values = agent._act(frame.observation["pixels"][:, 0], np.zeros(2, "i4"))
+    # Every ball can be caught, which pays 1 on the third step.
+    np.testing.assert_allclose(np.max(values, axis=1), 0.7**2, atol=0.1)
 
-    self.check(rainbow.Rainbow(catch.GameBatch.spec, _RUN), 5000, 0.7)
-
-  def test_opre_goes_on_without_the_zone(self):
+  def test_opre_sees_with_large_rewards_and_goes_on_without_the_zone(self):
     agent = zoned_opre.ZonedOpre(catch.GameBatch.spec, _RUN)
-    play = functools.partial(_play, agent, num_zones=2)
+    play = functools.partial(_play, agent, num_zones=2, scale=1000)
     agent.begin(_RUN.joint, 0, None)
     self.assertGreater(play(20_000), 0.7)
-    tuning = dataclasses.replace(_RUN.joint, learning_rate=1e-4)
-    agent.begin(tuning, 0, agent.weights())
-    self.assertGreater(play(1500), 0.7)
-    self.assertNotIn("q/w", agent.weights())
+    figures, weights = agent.figures(), agent.weights()
+    batches = (20_000 // 24 - 1) // _RUN.joint.unroll_length
+    self.assertEqual(figures["updates"], batches * _RUN.ppo.epochs * 2)
+    self.assertContainsSubset(["loss_kl", "entropy_q", "entropy_p"], figures)
+
+    tuning, tuned = dataclasses.replace(_RUN.joint, learning_rate=1e-4), []
+    step = agent.step
+    for lie in (0, 1):
+      agent.step = lambda row, learn, lie=lie: step(
+        row._replace(zone=row.zone ^ lie), learn
+      )
+      agent.begin(tuning, 0, weights)
+      self.assertGreater(play(1500), 0.7)
+      tuned.append(agent.weights())
+    np.testing.assert_equal(*tuned)
+    self.assertTrue((tuned[0]["p/w"] != weights["p/w"]).any())
+
+  def test_opres_flat_control(self):
+    agent = zoned_opre.ZonedOpre(catch.GameBatch.spec, _RUN, "baseline")
+    self.check(agent, 15_000, 0.7)
+    self.assertNoCommonElements(["p/w", "q/w"], agent.weights())
 
   def test_the_router_names_the_zone_of_new_frames(self):
     def frames(seed):
