@@ -6,9 +6,11 @@
     python tools/keep.py best FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
     python tools/keep.py discovery FOLDER_OF_SCORES "COMMIT: opre ..." ...
     python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
+    python tools/keep.py transfer FOLDER_OF_SEEDS "COMMIT: opre transfer ..."
 
 A table begins with comments, each a commit and a command that made it. The jobs
 of `reproduce` record their own. The manual's page on results gives the columns.
+A `transfer` table may have a longer name, such as `transfer_minigrid`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -97,8 +99,27 @@ def _discovery(folder: pathlib.Path) -> _Rows:
     yield from _each(*who, values)
 
 
-def _write(path: pathlib.Path, made_by: Iterable[str], rows: Iterable) -> None:
-  table = pd.DataFrame(rows, columns=_COLUMNS).convert_dtypes()
+def _transfer(folder: pathlib.Path) -> _Rows:
+  """Yields each level's score, and each learner's last tenth of training."""
+  for run in sources.find([folder]).transfers:
+    seed, split = run.header.run.seed, run.header.split
+    for method, scores in run.scores.items():
+      for level, each in scores.items():
+        part = "unseen" if level in split.unseen else run.header.run.scored
+        yield seed, method, part, level, each.score, each.finished
+    for learner, lines in run.joint.items():
+      last = pd.DataFrame(lines).query("steps > 0.9 * steps.max()")
+      means = last[["episode_return", "episode_finished"]].mean()
+      yield seed, learner, "train", None, *means
+
+
+def _write(
+  path: pathlib.Path,
+  made_by: Iterable[str],
+  rows: Iterable,
+  columns: Sequence[str] = _COLUMNS,
+) -> None:
+  table = pd.DataFrame(rows, columns=columns).convert_dtypes()
   text = table.to_csv(index=False, float_format="%.6g")
   path.write_text("".join(f"# {line}\n" for line in made_by) + text)
 
@@ -121,6 +142,9 @@ def main(kind: str, folder: str, *made_by: str) -> None:
   root = pathlib.Path(folder)
   if kind == "reproduce":
     return keep_jobs(root)
+  if kind.startswith("transfer"):
+    columns = "seed", "method", "set", "level", "score", "finished"
+    return _write(TABLES / f"{kind}.csv", made_by, _transfer(root), columns)
   keys = "episode_most_collected", "episode_confrontations", "explained_p"
   rows = {
     "long": _curves("rws", "opre", root, *keys),

@@ -22,7 +22,7 @@ class TimeStep(NamedTuple):
     reward: [G], to learn from: scaled, and perhaps shaped.
     discount: [G], 0 where an episode has just ended, but 1 for a cut-off.
     pixels: uint8 [G, H, W, C].
-    zone: [G]. Only the critic of OPRE's joint training reads it.
+    zone: [G]. Only q, in OPRE's joint training, learns from it.
   """
 
   step_type: np.ndarray

@@ -90,7 +90,9 @@ class Rainbow:
     return {}
 
   def _q_values(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    return distributional.q_values(self._online(pixels, seed), self._support)
+    """Each game has its own noise, or those in one state would stay alike."""
+    logits = self._online(pixels, seed, apart=True)
+    return distributional.q_values(logits, self._support)
 
   def _learn(self) -> None:
     rainbow = self._run.rainbow

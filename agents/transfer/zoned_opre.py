@@ -43,7 +43,7 @@ class _Guessing(network_lib.Network):
 
 
 class _Learner(learner_lib.Learner):
-  """Reads pixels as `images` says. If it `guesses`, it never reads the zone."""
+  """Reads pixels as `images` says. If it `guesses`, the zone has no effect."""
 
   def __init__(
     self,
@@ -171,10 +171,11 @@ class ZonedOpre:
     if opre.passes:
       updates = round(share * self._run.ppo.epochs * phase.minibatches)
     orders = [self._rng.permutation(count) for _ in range(opre.passes or 1)]
+    acted_by = self._follower.count("updates")
     size = math.ceil(len(orders) * count / updates)
     for seats in np.resize(orders, (updates, size)):
       state = tree.map_structure(lambda x, seats=seats: x[seats], batch.state)
-      part = unrolls.split(batch, seats, state, batch.updates)
+      part = unrolls.split(batch, seats, state, acted_by)
       for name, value in self._learner.learn(part).items():
         self._figures[name].append(value)
     self._follower.update()

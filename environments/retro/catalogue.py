@@ -74,7 +74,7 @@ def check_imported(source: str) -> None:
     raise errors.UserError(
       f"No ROM has been imported for {', '.join(missing)}. If you own them, "
       "run `python -m stable_retro.import FOLDER_OF_YOUR_ROMS`. "
-      "--levels=platformer needs none."
+      "--levels=platformer_v2 needs none."
     )
 
 

@@ -1,6 +1,6 @@
 """`opre.transfer`, from the first check to the last save."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 import contextlib
 import dataclasses
 import math
@@ -92,12 +92,8 @@ def transfer(
   asked = layers.Layers(config, layers.read(config), named | (settings or {}))
   run = transfer_config.Run(preset=asked.preset(presets.PRESETS))
   run = settings_lib.updated(run, presets.PRESETS[run.preset])
-  if levels.are_own(asked.over(run).levels):
-    run = settings_lib.updated(run, presets.OWN_LEVELS)
-  chosen = asked.over(run)
-  name = f"{chosen.levels}-{chosen.preset}-{chosen.seed}"
-  name = re.sub(r"[^\w.-]", ".", name)
-  path = pathlib.Path(logdir or f"runs/transfer-{name}").expanduser()
+  run = settings_lib.updated(run, levels.defaults(asked.over(run).levels))
+  path = pathlib.Path(logdir or _default_folder(asked, run)).expanduser()
   folder = transfer_folder.Folder(path)
   run = asked.over(settings_lib.updated(run, folder.earlier_defaults()))
   if (stage := stage.lower()) not in _STAGES:
@@ -115,6 +111,19 @@ def transfer(
       else f"The results are in {path}."
     )
   return scores
+
+
+def _default_folder(asked: layers.Layers, run: transfer_config.Run) -> str:
+  """Returns its usual name, unless this command began one of version 1."""
+
+  def named(chosen: transfer_config.Run) -> str:
+    name = f"{chosen.levels}-{chosen.preset}-{chosen.seed}"
+    return "runs/transfer-" + re.sub(r"[^\w.-]", ".", name)
+
+  usual = named(asked.over(run))
+  first = named(asked.over(dataclasses.replace(run, levels="platformer")))
+  has_begun = transfer_folder.Folder(first).earlier_defaults()
+  return first if has_begun and not pathlib.Path(usual).exists() else usual
 
 
 def _run_stage(
@@ -136,7 +145,7 @@ def _run_stage(
   )
   if not families and stage in ("joint", "select"):
     raise errors.UserError(f"No method of these has a {stage} stage.")
-  _check(run, header.split, "rainbow" in families)
+  _check(run, header.split, families)
   folder.check(header)  # A folder that is refused gains no lock file.
   with locks.claim(folder.path / ".lock"):
     folder.check(header)
@@ -173,9 +182,15 @@ def _run_stage(
 
 
 def _check(
-  run: transfer_config.Run, split: transfer_lib.Split, has_rainbow: bool
+  run: transfer_config.Run, split: transfer_lib.Split, families: Collection[str]
 ) -> None:
   checks.check_python()
+  has_layers = run.opre.convolutions or run.network.convolutions
+  if not has_layers and {"opre", "baseline"} & set(families):
+    raise errors.UserError(
+      "opre and baseline need a convolution. Give one in network.convolutions "
+      "or opre.convolutions."
+    )
   if run.router.votes >= run.tuning.steps:
     raise errors.UserError(
       "router.votes comes out of tuning.steps, so it must be smaller."
@@ -187,7 +202,7 @@ def _check(
       run.tuning.games * run.tuning.unroll_length
     ),
     "router.frames": len(split.train) * run.router.frames,
-    "rainbow.buffer": 2 * run.rainbow.buffer * has_rainbow,
+    "rainbow.buffer": 2 * run.rainbow.buffer * ("rainbow" in families),
   }
   spec = levels.game(run, split.train).spec
   size = math.prod(spec.observation[transfer_lib.PIXELS].shape)

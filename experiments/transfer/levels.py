@@ -16,12 +16,22 @@ from opre.core import transfer_config
 from opre.environments.gymnasium_levels import catalogue as own_catalogue
 from opre.environments.gymnasium_levels import games as own_games
 from opre.environments.retro import catalogue
+from opre.experiments.transfer import presets
 
 
 def are_own(source: str) -> bool:
   """Returns whether they are a user's, and so outside the contest's rules."""
   is_emulated = source.startswith(catalogue.PREFIX)
   return imports.is_reference(source) and not is_emulated
+
+
+def defaults(source: str) -> dict[str, Any]:
+  """Returns the changes to a preset that suit these levels."""
+  if are_own(source):
+    return presets.OWN_LEVELS
+  if source.startswith(catalogue.PREFIX):
+    return presets.OTHER_GAME
+  return presets.SONIC if source == catalogue.SONIC else {}
 
 
 def split(run: transfer_config.Run) -> transfer.Split:
@@ -51,7 +61,7 @@ def split(run: transfer_config.Run) -> transfer.Split:
   # Training keeps the zones of the test levels, so that they have experts.
   zones = set(map(transfer.zone, test))
   train = tuple(name for name in whole.train if transfer.zone(name) in zones)
-  return transfer.Split(train, validation, test, unseen)
+  return transfer.Split(train or whole.train, validation, test, unseen)
 
 
 def _with_own_validation(whole: transfer.Split) -> transfer.Split:

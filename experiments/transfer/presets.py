@@ -50,8 +50,7 @@ PRESETS: dict[str, dict[str, Any]] = {
       "discount": 0.99,
       "n_step": 3,
       "atoms": 51,
-      "support": 2,  # The baseline's 200 is in unscaled rewards.
-      "below": 1,
+      "support": 65,
       "learning_rate": 1e-4,
       "buffer": 500_000,
       "batch_size": 32,
@@ -64,13 +63,16 @@ PRESETS: dict[str, dict[str, Any]] = {
   },
 }
 
-# Further changes for a user's levels. The scale, shaping and patience are made
-# for a return that is the distance covered, out of 9,000.
+# Further changes for other levels than the platformer's.
+# OpenAI's baseline reaches 200 each side of 0, in unscaled rewards.
+SONIC: dict[str, Any] = {"rainbow.support": 2.0, "rainbow.below": 1.0}
+# Patience is made for a return that is the distance covered.
+OTHER_GAME: dict[str, Any] = {"joint.patience": 0, "tuning.patience": 0}
+# So are the shaping and the scale, for one out of 9,000.
 OWN_LEVELS: dict[str, Any] = {
+  **OTHER_GAME,
   "reward_scale": 1.0,
   "tuning.shaped": False,
-  "joint.patience": 0,
-  "tuning.patience": 0,
   "rainbow.atoms": 51,
   "rainbow.support": 2.0,
   "rainbow.below": 1.0,

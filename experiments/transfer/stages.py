@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import functools
+import gc
 import itertools
 import pathlib
 import statistics
@@ -88,7 +89,7 @@ class Stages:
 
     agent, weights = self._agent("opre"), transfer_folder.load_weights(start)
     assert isinstance(agent, zoned_opre.ZonedOpre)
-    found = routing.measure(agent, weights, self._run, self._split)
+    found = routing.measure(agent, weights, self._sessions, self._split)
     transfer_folder.write(self._folder.options, found)
 
   def experts(self) -> dict[str, pathlib.Path]:
@@ -241,6 +242,9 @@ class Stages:
     elif methods.FAMILIES[learner] == "rainbow":
       from opre.agents.transfer import rainbow
 
+      for other in ("rainbow", "epsilon_rainbow"):  # One replay at a time.
+        self._agents.pop(other, None)
+      gc.collect()
       epsilon = learner != "rainbow"
       agent = rainbow.Rainbow(self._spec, self._run, epsilon)
     else:

@@ -15,7 +15,7 @@ _Weight = Annotated[float, pydantic.Field(ge=0)]
 
 @settings.frozen
 class Network:
-  """The torso of PPO, Rainbow, curiosity and the small router.
+  """The torso of every agent, and of the small router.
 
   Attributes:
     frame_size: The height and width of the observation.
@@ -62,6 +62,8 @@ class Phase:
 class Ppo:
   """Proximal policy optimisation.
 
+  OPRE and its control have the same lambda, and the same number of updates.
+
   Attributes:
     trace_lambda: Of the generalised advantage.
     epochs: Over each batch.
@@ -102,8 +104,8 @@ class Rainbow:
   joint_steps: _Steps = 200_000
   discount: _Fraction = 0.97
   n_step: Annotated[int, pydantic.Field(ge=1, le=100)] = 10
-  atoms: Annotated[int, pydantic.Field(ge=2, le=1000)] = 21
-  support: _Positive = 15.0
+  atoms: Annotated[int, pydantic.Field(ge=2, le=1000)] = 28
+  support: _Positive = 22.0
   below: _Weight = 0.1
   learning_rate: _Weight = 1e-3
   buffer: Annotated[int, pydantic.Field(ge=1, le=10**8)] = 100_000

@@ -5,11 +5,12 @@ import math
 import sonnet as snt
 import tensorflow as tf
 
+from opre.core import architecture
 from opre.core import transfer_config
 from opre.networks import encoders
 from opre.networks import options
 
-SCALE, SHIFT = 1 / 128, -1.0
+SCALE, SHIFT = architecture.Images(centred=True).scaling
 
 
 def scaled(pixels: tf.Tensor) -> tf.Tensor:
@@ -87,12 +88,13 @@ class NoisyLinear(snt.Module):
     sigma = snt.initializers.Constant(0.5 / math.sqrt(inputs))
     self._sigma = snt.Linear(outputs, w_init=sigma, b_init=sigma, name="sigma")
 
-  def __call__(self, x: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """All rows share the noise, which `seed`, int [2], fixes."""
+  def __call__(self, x: tf.Tensor, seed: tf.Tensor, apart: bool) -> tf.Tensor:
+    """`seed`, int [2], fixes the noise. Rows share it, unless `apart`."""
     mean, inputs = self._mean(x), x.shape[1]
-    noise = tf.random.stateless_normal([inputs + mean.shape[1]], seed)
+    shape = [x.shape[0] if apart else 1, inputs + mean.shape[1]]
+    noise = tf.random.stateless_normal(shape, seed)
     noise = tf.sign(noise) * tf.sqrt(tf.abs(noise))
-    return mean + self._sigma(x * noise[:inputs]) * noise[inputs:]
+    return mean + self._sigma(x * noise[:, :inputs]) * noise[:, inputs:]
 
 
 class Distributional(snt.Module):
@@ -108,11 +110,14 @@ class Distributional(snt.Module):
     self._value = NoisyLinear(sizes.units, atoms, "value")
     self._advantage = NoisyLinear(sizes.units, num_actions * atoms, "advantage")
 
-  def __call__(self, pixels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    x = tf.nn.relu(self._hidden(self._torso(pixels), seed))
-    advantage = tf.reshape(self._advantage(x, seed + [0, 1]), self._shape)
+  def __call__(
+    self, pixels: tf.Tensor, seed: tf.Tensor, apart: bool = False
+  ) -> tf.Tensor:
+    x = tf.nn.relu(self._hidden(self._torso(pixels), seed, apart))
+    advantage = self._advantage(x, seed + [0, 1], apart)
+    advantage = tf.reshape(advantage, self._shape)
     advantage -= tf.reduce_mean(advantage, 1, keepdims=True)
-    return self._value(x, seed + [0, 2])[:, None] + advantage
+    return self._value(x, seed + [0, 2], apart)[:, None] + advantage
 
 
 class Classifier(snt.Module):

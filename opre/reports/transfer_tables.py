@@ -158,7 +158,14 @@ class Comparison:
       f" expert, and {run.tuning.steps:,} on each test level."
     )
     notes = [*label.lines(), steps, *(n for r in self.runs for n in r.notes)]
-    if set(self.split.test) & {*self.split.train, *self.split.validation}:
+    if run.tuning.patience:
+      notes.append(
+        f"A learner gives up an episode after {run.tuning.patience:,} steps"
+        " without a gain."
+      )
+    if run.scored == "validation":
+      notes.append("The validation levels stand in for the test levels.")
+    elif set(self.split.test) & {*self.split.train, *self.split.validation}:
       notes.append(
         "The test levels also served for training or for choosing a checkpoint,"
         " so their scores are too high for unseen levels."
@@ -186,8 +193,9 @@ class Comparison:
           self._estimate([_mean(each, unseen) for each in seeds if unseen]),
         ]
       )
-    header = ["method", "seeds", "test score", "gain on joint", "finished"]
-    return columns.Table([*header, "unseen zones"], rows)
+    header = ["method", "seeds", f"{self.settings.scored} score"]
+    header += ["gain on joint", "finished", "unseen zones"]
+    return columns.Table(header, rows)
 
   def pairs(self) -> columns.Table:
     """The gain of methods on their controls, within each seed."""
@@ -210,12 +218,13 @@ class Comparison:
           [
             str(run.header.run.seed),
             f"{len(set(best.values()))} of {picks.shape[1]}",
+            f"{np.mean([*map(max, run.options.q.values())]):.0%}",
             f"{picks[range(len(right)), right].sum() / picks.sum():.0%}",
             f"{np.bincount(right).max() / len(right):.0%}",
           ]
         )
-    header = ["opre's seed", "options that q uses", "p picks q's"]
-    return columns.Table([*header, "the commonest would"], rows)
+    header = ["opre's seed", "options that q uses", "q's weight on its first"]
+    return columns.Table([*header, "p picks it", "the commonest would"], rows)
 
   def selection(self) -> columns.Table:
     scores = collections.defaultdict(list)

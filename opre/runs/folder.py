@@ -25,7 +25,7 @@ from opre.runs import versioned
 
 _VERSION = 2  # A setting that version 1 lacks has its default in `config.Run`.
 # A resumed run may differ from the stored one in these alone.
-_FREE = ("num_steps", "launch", "num_actors")
+_FREE = ("num_steps", "launch", "num_actors", "rainbow.buffer")
 
 
 class Member:

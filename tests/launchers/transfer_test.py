@@ -16,6 +16,7 @@ from absl.testing import parameterized
 import numpy as np
 import psutil
 
+import opre
 from opre.agents.transfer import loop
 from opre.agents.transfer import zoned_opre
 from opre.core import transfer_config
@@ -170,6 +171,14 @@ class TransferTest(parameterized.TestCase):
     self.assertEqual(status, 2)
     self.assertIn("levels is 'platformer' there", printed)
 
+  def test_the_command_that_began_a_folder_of_version_1_finds_it(self):
+    folder = pathlib.Path("runs/transfer-platformer-smoke-0")
+    shutil.copytree(manual.ROOT / "tests/fixtures/transfer_v1", folder)
+    same = {"preset": "smoke", "stage": "test", "settings": {"max_levels": 1}}
+    self.assertEqual(opre.transfer(method="blind", **same).path, folder)
+    new = opre.transfer(method="blind", levels="platformer_v2", **same)
+    self.assertEqual(new.path.name, "transfer-platformer_v2-smoke-0")
+
   def test_opre_and_rainbow_of_version_1_keep_their_meaning(self):
     shutil.copytree(manual.ROOT / "tests/fixtures/transfer_learners_v1", "out")
     run = _FOLDER.header().run
@@ -197,7 +206,7 @@ class TransferTest(parameterized.TestCase):
     run = dataclasses.replace(run, options=made_up)
     self.assertEqual(
       transfer_tables.Comparison([run]).options().rows[0][1:],
-      ["2 of 3", "60%", "67%"],
+      ["2 of 3", "87%", "60%", "67%"],
     )
 
   def test_tuning_can_leave_the_test_levels_alone(self):
@@ -251,6 +260,7 @@ class TransferTest(parameterized.TestCase):
     ("--set=tuning.steps=5", "router.votes"),
     ("--set=joint.unroll_length=65000 --set=joint.games=4000", "memory"),
     ("--method=rainbow --set=rainbow.buffer=1e8", "rainbow.buffer"),
+    ("--set=network.convolutions=[]", "need a convolution"),
     ("--stage=joint --method=scratch", "joint stage"),
   )
   def test_mistakes_are_named(self, arguments, expected):

@@ -130,7 +130,7 @@ def _to_lanes(
 def _words_to_lanes(
   rows: np.ndarray, scale: float, shift: float, block: np.ndarray
 ) -> None:
-  """The same for bytes, which it transposes four at a time."""
+  """Transposes bytes four at a time. Spare lanes get `shift`."""
   out, words = block.reshape(-1), np.zeros(_RUN * _LANES, np.uint32)
   factor, offset = np.float32(scale), np.float32(shift)
   for start in range(0, rows.shape[1], _RUN):

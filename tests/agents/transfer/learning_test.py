@@ -79,6 +79,7 @@ class LearningTest(parameterized.TestCase):
     values = agent._act(frame.observation["pixels"][:, 0], np.zeros(2, "i4"))
     # Every ball can be caught, which pays 1 on the third step.
     np.testing.assert_allclose(np.max(values, axis=1), 0.7**2, atol=0.1)
+    self.assertLen(np.unique(values, axis=0), 16)  # Each explores by itself.
 
   def test_opre_sees_with_large_rewards_and_goes_on_without_the_zone(self):
     agent = zoned_opre.ZonedOpre(catch.GameBatch.spec, _RUN)
