@@ -143,9 +143,9 @@ def _words_to_lanes(
 
 
 @numba.njit(inline="always")
-def _at(index: int) -> int:
+def _at(index: int) -> np.uint64:
   """numba tests a signed index, in case it counts from the end."""
-  return numba.uint64(index)
+  return np.uint64(index)
 
 
 @numba.njit(inline="always")

@@ -4,7 +4,7 @@ numba vectorises only loops, and would not keep a tile's sums in registers.
 
 `wide(x, w, start, out, row, column, floor)` sets the tile of `out` at that row
 and column to `max(start + x @ w, floor)`. `narrow` does so for half as many
-columns, and leaves out those past the end of `out`.
+columns, and leaves out those past the end of `out`. `unpack` makes a w of bytes.
 
 All are float32. x [N, K] has any strides, and w [K, COLUMNS] is C-contiguous.
 The rows of `out` are contiguous, as are those of `start`, which may be `out`
@@ -101,8 +101,7 @@ def _generate(
       masked("store", ir.VoidType(), value, place, _INT32(4), inside)
 
 
-@extending.intrinsic
-def unpack(
+def _unpack(
   _: Any, words: Any, row: Any, out: Any, first: Any, scale: Any, shift: Any
 ) -> Any:
   """Scales the four bytes of a row of uint32 into four rows of `out`.
@@ -128,6 +127,9 @@ def unpack(
 
   kinds = words, types.intp, out, types.intp, types.float32, types.float32
   return types.void(*kinds), generate
+
+
+unpack: Any = extending.intrinsic(_unpack)
 
 
 def _spread(code: Any, value: Any, width: int) -> Any:
