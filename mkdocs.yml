@@ -78,6 +78,7 @@ nav:
       - Performance: performance.md
   - Unseen levels:
       - Transfer: transfer.md
+      - Its results: transfer_results.md
       - The platformer: platformer.md
   - API reference:
       - Calls and results: api/calls.md

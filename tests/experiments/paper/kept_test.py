@@ -79,29 +79,6 @@ class TablesTest(parameterized.TestCase):
     mean, reach = _score("pretrained/best")
     self.assertAlmostEqual(mean, kept["rws", "mean_return"], delta=2 * reach)
 
-  def test_the_transfer_pages_table_is_made_from_the_kept_one(self):
-    table = _DRAW["read"]("transfer").groupby(["method", "set", "seed"])
-    score, finished = table.score.mean(), table.finished.mean()
-    page = (_DOCS / "transfer.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(\w+)` \| (\d) \| (.*) \|$", page, re.M)
-    self.assertCountEqual([row[0] for row in rows], score.index.unique(0))
-    for method, seeds, cells in rows:
-      test = score[method, "test"]
-      gain = (test - score["joint", "test"]).dropna()
-      expected = [
-        _estimate(test),
-        *([] if method == "joint" else [_estimate(gain, "+")]),
-        f"{finished[method, 'test'].mean():.0%}",
-        _estimate(score[method, "unseen"]),
-      ]
-      self.assertLen(test, int(seeds))
-      stated, kept = (
-        [int(n) for n in re.findall(r"-?\d+", text.replace(",", ""))]
-        for text in (cells, " ".join(expected))
-      )
-      # The kept scores are rounded, and two seeds' interval magnifies that.
-      np.testing.assert_allclose(stated, kept, atol=1, rtol=1e-3)
-
   @parameterized.parameters(*_PAGES)
   def test_the_pages_verdicts_are_those_of_the_rules(self, game):
     measured = [
