@@ -6,7 +6,7 @@ inputs.json                        see `transfer_inputs`
 <training>/checkpoint.npz
 <training>/snapshots/<steps>.npz
 select/<learner>/<steps>/<level>.json
-select/opre/options.json
+select/opre/routing.json
 router/weights.npz, router/votes.json
 test/<method>/<level>.json, test/<method>/episode.gif
 """
@@ -112,7 +112,7 @@ class Folder:
     self.path = pathlib.Path(path)
     self.votes = self.path / "router" / "votes.json"
     self.router = self.path / "router" / "weights.npz"
-    self.options = self.path / "select" / "opre" / "options.json"
+    self.options = self.path / "select" / "opre" / "routing.json"
 
   def header(self) -> Header | None:
     if not (path := self.path / CONFIG).exists():

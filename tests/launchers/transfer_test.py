@@ -64,6 +64,7 @@ class TransferTest(parameterized.TestCase):
       *names,
     ):
       self.assertIn(text, page)
+    self.assertNotIn("Left out", page)
 
     split = _FOLDER.header().split
     votes = transfer_folder.read(_FOLDER.votes, transfer_folder.Votes)
