@@ -4,7 +4,7 @@ numba vectorises only loops, and would not keep a tile's sums in registers.
 
 `wide(x, w, start, out, row, column, floor)` sets the tile of `out` at that row
 and column to `max(start + x @ w, floor)`. `narrow` does so for half as many
-columns, and leaves out those past the end of `out`. `unpack` makes a w of bytes.
+columns, and leaves out those past the end of `out`. `unpack` makes w of bytes.
 
 All are float32. x [N, K] has any strides, and w [K, COLUMNS] is C-contiguous.
 The rows of `out` are contiguous, as are those of `start`, which may be `out`
