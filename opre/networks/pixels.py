@@ -88,7 +88,9 @@ class NoisyLinear(snt.Module):
     sigma = snt.initializers.Constant(0.5 / math.sqrt(inputs))
     self._sigma = snt.Linear(outputs, w_init=sigma, b_init=sigma, name="sigma")
 
-  def __call__(self, x: tf.Tensor, seed: tf.Tensor, apart: bool) -> tf.Tensor:
+  def __call__(
+    self, x: tf.Tensor, seed: tf.Tensor, apart: bool = False
+  ) -> tf.Tensor:
     """`seed`, int [2], fixes the noise. Rows share it, unless `apart`."""
     mean, inputs = self._mean(x), x.shape[1]
     shape = [x.shape[0] if apart else 1, inputs + mean.shape[1]]

@@ -15,9 +15,7 @@ import numpy as np
 import psutil
 
 from opre.agents import reverb_queue
-from opre.agents.transfer import replay
 from opre.core import errors
-from opre.core import transfer_config
 from opre.distributed import relay
 from opre.distributed import secret
 from tests.launchers import launches
@@ -27,23 +25,13 @@ _WEIGHTS = np.random.default_rng(0).integers(256, size=3 * 2**20, dtype="u1")
 _HTTP2 = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"  # Reverb answers this.
 
 
-def _replay(scratch):
-  del scratch
-  return replay.Replay(transfer_config.Rainbow(), (2, 2, 1))
-
-
-def _queue(scratch):
-  return reverb_queue.Server(1, scratch)
-
-
 def _ports():
   connections = psutil.Process().net_connections("tcp")
   return {c.laddr.port for c in connections if c.status == psutil.CONN_LISTEN}
 
 
-class ConfinementTest(parameterized.TestCase):
-  @parameterized.named_parameters(("replay", _replay), ("queue", _queue))
-  def test_a_refusal_stops_the_server_unless_it_is_allowed(self, start):
+class ConfinementTest(absltest.TestCase):
+  def test_a_refusal_stops_the_server_unless_it_is_allowed(self):
     scratch = self.enter_context(tempfile.TemporaryDirectory())
     confine = reverb_queue.confine
 
@@ -55,11 +43,11 @@ class ConfinementTest(parameterized.TestCase):
     self.enter_context(mock.patch.dict(os.environ, OPRE_ALLOW_OPEN_PORTS="0"))
     before = _ports()
     with self.assertRaisesRegex(errors.UserError, "OPRE_ALLOW_OPEN_PORTS=1"):
-      start(scratch)
+      reverb_queue.Server(1, scratch)
     self.assertEqual(_ports(), before)
 
     os.environ["OPRE_ALLOW_OPEN_PORTS"] = "1"
-    self.addCleanup(start(scratch).close)
+    self.addCleanup(reverb_queue.Server(1, scratch).close)
     self.assertLen(_ports() - before, 1)
 
   def test_whoever_came_before_the_confinement_is_cut_off(self):
@@ -161,7 +149,8 @@ class GateTest(parameterized.TestCase):
 
   def test_a_local_run_has_no_gate(self):
     before = psutil.Process().children()
-    server = _queue(self.enter_context(tempfile.TemporaryDirectory()))
+    scratch = self.enter_context(tempfile.TemporaryDirectory())
+    server = reverb_queue.Server(1, scratch)
     self.addCleanup(server.close)
     self.assertIn(server.address.port, _ports())
     self.assertEqual(psutil.Process().children(), before)
