@@ -1,21 +1,22 @@
 """The second system's page of results agrees with the tables kept beside it."""
 
 import re
+import runpy
 
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
-import pandas as pd
 
 from opre.analysis import intervals
 from tests import manual
 
 _DOCS = manual.ROOT / "docs"
+_DRAW = runpy.run_path(str(manual.ROOT / "tools/draw.py"))
 _PAGE = (_DOCS / "transfer_results.md").read_text(encoding="utf-8")
 
 
 def _means(name):
-  table = pd.read_csv(_DOCS / f"results/{name}.csv", comment="#")
+  table = _DRAW["read"](name)
   return table.groupby(["method", "set", "seed"])[["score", "finished"]].mean()
 
 

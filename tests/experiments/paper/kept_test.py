@@ -36,11 +36,6 @@ def _score(player):
   return score.mean_return, score.return_ci95[1] - score.mean_return
 
 
-def _estimate(values, sign=""):
-  reach = np.ptp(intervals.student(values)) / 2
-  return f"{np.mean(values):{sign},.0f} ± {reach:,.0f}"
-
-
 class TablesTest(parameterized.TestCase):
   def test_the_pages_tables_are_made_from_the_kept_ones(self):
     row = r"^\| (?:`[a-z_/]+` \| (?:\d|[+-]\S+(?: ± \S+)?|) \||\d+M to ).*"
