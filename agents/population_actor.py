@@ -10,6 +10,7 @@ import tree
 from opre.agents import behaviour
 from opre.agents import opponents
 from opre.agents import queues
+from opre.agents import quirks
 from opre.agents import table
 from opre.agents import variables
 from opre.core import architecture as architecture_lib
@@ -19,6 +20,7 @@ from opre.core import policy
 from opre.core import seeding
 from opre.core import stages
 from opre.core import unroll as unroll_lib
+from opre.networks.cpu import forward as forward_lib
 from opre.play import loop
 from opre.play import turns
 from opre.play import unrolls
@@ -67,6 +69,14 @@ class PopulationActor(acme.Worker):
     )
     return variables.PolicyClient(client, record, architecture, network)
 
+  def _partner(self, forward: forward_lib.Forward) -> policy.Policy:
+    options = behaviour.Behaviour(
+      forward, random_option=True, together=self._run.acting.one_opponent
+    )
+    if share := self._run.discovery.quirk_share:
+      return quirks.Quirky(options, share, self._game.spec.num_actions)
+    return options
+
   def _read_stages(self) -> list[stages.Stage | None]:
     if self._run.recipe != "discovery":
       return [None] * len(self._followers)
@@ -87,9 +97,7 @@ class PopulationActor(acme.Worker):
         follower = self._follow(client, "opre", "discovery")
       elif stage is not None and follower.count("found"):
         forward = self._follow(client, "opre", "discovery").forward
-        options = behaviour.Behaviour(
-          forward, random_option=True, together=run.acting.one_opponent
-        )
+        options = self._partner(forward)
         discovered.append(policy.Player(f"options of member {index}", options))
       acting = behaviour.Behaviour(
         follower.forward, run.acting.hold_option, random_option=discovers

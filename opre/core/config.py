@@ -154,6 +154,7 @@ class Discovery:
     kl_p: The weight of KL(q || p) then, which trains p.
     partner_share: Afterwards, the share that the discovered options get of the
       opposing seats that past snapshots leave.
+    quirk_share: The share of their episodes that have each of two quirks.
     full_rate_updates: After so many updates of the second stage, the step size
       falls as one over the square root of their number.
     tolerance: Discovery ends once its measures rise by less than this share.
@@ -165,6 +166,7 @@ class Discovery:
   entropy: Annotated[float, pydantic.Field(ge=0)] = 0.002
   kl_p: Annotated[float, pydantic.Field(ge=0)] = 0.2
   partner_share: _Fraction = 0.8
+  quirk_share: _Fraction = 0.0
   full_rate_updates: _Steps = 2000
   tolerance: _Fraction = 0.05
   max_share: Annotated[float, pydantic.Field(gt=0, le=0.5)] = 0.3

@@ -103,6 +103,7 @@ DISCOVERY: dict[str, Any] = {
     "past_random_option": True,
     "one_opponent": True,
   },
+  "discovery": {"quirk_share": 0.4},
 }
 # With the entropy bonus that suits options, a flat policy stays uniform.
 DISCOVERY_WITHOUT_OPTIONS = {"loss.entropy": 0.0003, "loss.trace_lambda": 0.8}
