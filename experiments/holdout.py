@@ -10,6 +10,7 @@ from opre.core import errors
 from opre.core import fingerprints
 from opre.core import layers
 from opre.core import narration
+from opre.core import presets
 from opre.core import values
 from opre.environments.grid import rules
 from opre.experiments import command_lines
@@ -39,7 +40,8 @@ _DEFAULTS: dict[str, Any] = {
 }
 _BY_PRESET: dict[str, dict[str, Any]] = {
   "laptop": {"num_steps": 3_000_000, "loss.trace_lambda": 0.95},
-  "paper": {"num_steps": 3_000_000},
+  # The preset's own weights are for OPRE, and for the game's rewards.
+  "paper": presets.FORMER["paper"] | _DEFAULTS | {"num_steps": 3_000_000},
 }
 _KIND = destinations.Kind(
   "set of opponents",

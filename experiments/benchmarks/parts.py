@@ -67,7 +67,13 @@ BASELINE = {
   "evaluation.episodes": 0,  # The peers score nothing either.
   "saving.checkpoint_seconds": 3600,  # Or one would be due after every pause.
 }
-PAPER = {"agent": "opre", "preset": "paper"}
+# The limit counts the network's products, and SOAP would add its own.
+PAPER = {
+  "agent": "opre",
+  "preset": "paper",
+  "learner.optimiser": "adam",
+  "learner.queue_size": 6,
+}
 # On rws, the options are distinct after about half of these steps.
 _DISCOVERY_STEPS = 1_500_000
 _DEFAULT = {"discovery.max_share": _DISCOVERY_STEPS / launches.ENDLESS}

@@ -71,7 +71,7 @@ class Plan:
     if "logdir" not in first.arguments:  # It trains nothing.
       return
     folder = folder_lib.Folder(self.root / first.arguments["logdir"])
-    run, game = checks.prepare(run_of(first), say)
+    run, game = checks.prepare(run_of(first, folder.path), say)
     folder.check(run)
     if not (steps := run_inputs.steps_trained(folder)):
       return
@@ -209,10 +209,11 @@ def _shipped(game: str) -> str:
   return fingerprints.of_files(paths[n] for n in shipped.sets(game)["holdout"])
 
 
-def run_of(call: recipes.Call) -> config.Run:
-  """Returns the settings with which a call trains."""
+def run_of(call: recipes.Call, *begun: pathlib.Path) -> config.Run:
+  """Returns the settings with which a call trains, or resumes such a folder."""
   shaping = ("preset", "game", "recipe", "seed", "pure", "free")
   named = {k: v for k, v in call.arguments.items() if k in shaping}
   if call.command == "holdout":
     return holdout.run_of(settings=call.settings, **named)
-  return run_settings.load(run_settings.asked(None, named, call.settings))
+  asked = run_settings.asked(None, named, call.settings)
+  return run_settings.load(asked, run_settings.begun(begun))

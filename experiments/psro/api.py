@@ -116,8 +116,11 @@ def psro(
   defaults = _DEFAULTS | {"opponents": (names := naming.name_of(players))}
   if run_settings.load(asked, defaults).preset == "laptop":
     defaults |= _LAPTOP
+  folder = run_settings.logdir(
+    logdir, run_settings.load(asked, defaults), "psro-"
+  )
+  defaults = run_settings.begun([folder / "response_1"]) | defaults
   run = run_settings.load(asked, defaults)
-  folder = run_settings.logdir(logdir, run, "psro-")
   if weights is None:
     weights = "uniform" if exploitability else "nash"
   with narration.on(verbose):

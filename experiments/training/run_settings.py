@@ -1,6 +1,7 @@
 """The settings of a run, from what its caller asked for."""
 
 from collections.abc import Iterable, Mapping
+import operator
 import os
 import pathlib
 import re
@@ -107,7 +108,8 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
   """Returns the defaults under which the runs in these folders go on.
 
   A run keeps the recipe that it began with, and with it that recipe's settings.
-  A batch size that followed from its first budget stays when it is extended.
+  A batch size that followed from its first budget stays when it is extended,
+  and so does a default that has changed since.
   """
   found = map(folder_lib.Folder, folders)
   runs = [folder.config() for folder in found if folder.exists()]
@@ -120,6 +122,13 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
     run.learner.batch_size for run in runs if run.recipe == "equilibrium"
   }
   kept: dict[str, set[Any]] = {"recipe": recipes, _BATCH_SIZE: sizes}
+  for run in runs:
+    former = presets.FORMER.get(run.preset, {}) | presets.FORMER.get(
+      run.recipe, {}
+    )
+    for name, value in former.items():
+      if all(operator.attrgetter(name)(each) == value for each in runs):
+        kept[name] = {value}
   return {name: each.pop() for name, each in kept.items() if len(each) == 1}
 
 

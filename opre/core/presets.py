@@ -52,12 +52,20 @@ PRESETS: dict[str, dict[str, Any]] = {
     "learner": {
       "unroll_length": 100,
       "batch_size": 16,
-      "learning_rate": 4e-4,
-      "queue_size": 6,
+      "optimiser": "soap",
+      "learning_rate": 1.5e-3,
     },
     "acting": {"batches": 6},
     "saving": {"snapshot_steps": 10_000_000},
     **NO_DEPARTURES,
+    "loss.reward_scale": "auto",
+    "loss.value": 1.0,
+    "loss.entropy": 0.002,
+    # KL pulls q towards p, which knows nothing at first. Unless the regulariser
+    # outweighs it, q stays uniform, and so all the options learn the same.
+    "loss.kl_p": 0.2,
+    "loss.kl_q": 0.2,
+    "loss.option_entropy": 0.24,
   },
 }
 
@@ -161,6 +169,22 @@ AGAINST_FROZEN: dict[str, dict[str, Any]] = {
     "learner": {"queue_size": 3},
     "acting": {"hold_option": False},
   },
+}
+
+# Defaults that have changed, by preset or recipe. Stored runs keep them.
+FORMER: dict[str, dict[str, Any]] = {
+  "paper": {
+    "loss.reward_scale": 0.05,
+    "loss.value": 0.5,
+    "loss.entropy": 0.0005,
+    "loss.kl_p": 0.01,
+    "loss.kl_q": 0.01,
+    "loss.option_entropy": 0.003,
+    "learner.optimiser": "adam",
+    "learner.learning_rate": 4e-4,
+    "learner.queue_size": 6,
+  },
+  "discovery": {"discovery.quirk_share": 0.0},
 }
 
 
