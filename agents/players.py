@@ -32,7 +32,7 @@ from opre.runs import snapshots
 
 _ITEM = re.compile(r'(?:"[^"]*"|\[[^][]*\]|[^,])+')
 _ARGUMENT = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
-_SHIPPED = "shipped/"
+SHIPPED = "shipped/"
 
 _One = (
   str | os.PathLike[str] | policy.Player | policy.Policy | Callable[..., Any]
@@ -146,14 +146,15 @@ def trained(text: str, spec: game.GameSpec) -> list[snapshots.Snapshot]:
 
 def _choices(spec: game.GameSpec) -> list[str]:
   forms = ["a snapshot", "a run folder", "package.module:name"]
-  return ["random", *shipped.sets(spec.name), *forms]
+  outermost = [name for name in shipped.sets(spec.name) if "/" not in name]
+  return ["random", *outermost, *forms]
 
 
 def _load(
   name: str, arguments: Mapping[str, Any], spec: game.GameSpec
 ) -> list[policy.Player]:
   known, sets = shipped.paths(spec.name), shipped.sets(spec.name)
-  ours = name.removeprefix(_SHIPPED)
+  ours = name.removeprefix(SHIPPED)
   if ours not in ("random", *known, *sets):
     if imports.is_reference(name) and not os.path.exists(name):
       factory = imports.load(name)
@@ -164,7 +165,7 @@ def _load(
   if _holds_players(pathlib.Path(name)):
     raise AmbiguousError(
       f"{name!r} is ambiguous: it is also a folder of players here. Write "
-      f"./{name} for yours or {_SHIPPED}{ours} for ours, or rename the folder."
+      f"./{name} for yours or {SHIPPED}{ours} for ours, or rename the folder."
     )
   if ours == "random":
     if arguments:
@@ -194,8 +195,9 @@ def _stored(
   if not os.path.isdir(path):
     if os.path.exists(path) or path.suffix == ".npz":
       return [from_snapshot(name, path, spec, **arguments)]
-    known, group = shipped.paths(spec.name), name.split("/")[0]
-    siblings = [n for n in known if n.split("/")[0] == group]
+    known = [*shipped.sets(spec.name), *shipped.paths(spec.name)]
+    group = name.rpartition("/")[0]
+    siblings = [n for n in known if group and n.rpartition("/")[0] == group]
     choices = siblings or _choices(spec)
     raise errors.unknown(f"{spec.name} player", name, choices)
   run = folder_lib.Folder(path)
@@ -324,7 +326,7 @@ def _provenance(
   """Only a file in the package goes by the name of its set, and not by path."""
   version = header.origin.get("version")
   if shipped.holds(path):
-    group = path.parent.name
+    group = shipped.set_of(path)
     return {"source": f"{group} v{version}" if version else group}
   in_run = path.match("members/*/snapshots/*.npz")
   folder = str(path.parents[3] if in_run else path.parent)

@@ -21,6 +21,7 @@ __all__ = [
   "record",
   "report",
   "reproduce",
+  "scorecard",
   "sweep",
   "tournament",
   "train",
@@ -44,6 +45,7 @@ _MODULES = {
   "record": "evaluation.recording",
   "report": "evaluation.reporting",
   "reproduce": "paper.api",
+  "scorecard": "suite.api",
   "sweep": "sweep.api",
   "tournament": "evaluation.tournament_run",
   "train": "training.population",
@@ -62,6 +64,7 @@ if typing.TYPE_CHECKING:
   from opre.experiments.holdout import holdout
   from opre.experiments.paper.api import reproduce
   from opre.experiments.psro.api import psro
+  from opre.experiments.suite.api import scorecard
   from opre.experiments.sweep.api import sweep
   from opre.experiments.training.population import train
   from opre.experiments.transfer.api import transfer

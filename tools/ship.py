@@ -1,8 +1,9 @@
 """Ships the best late snapshot of a self-play run in the `pretrained` set.
 
-The last five snapshots play `validation` on the same seed, and the one with the
-highest return is kept, with the commit and the command that made it. Its name
-is the agent's, unless one is given.
+The last five snapshots play on the same seed, and one is kept, with the commit
+and the command that made it. That is the one whose worst family of the `twins`
+is highest or, in a game with no suite, the one that earns most on `validation`.
+Its name is the agent's, unless one is given.
 
     python tools/ship.py RUN_FOLDER COMMIT "opre population ..." [NAME]
 """
@@ -11,11 +12,9 @@ import dataclasses
 import pathlib
 import sys
 
-import threadpoolctl
-
+import opre
 from opre import environments
-from opre.agents import players
-from opre.experiments.evaluation import scoring
+from opre.agents import shipped
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots
 
@@ -23,21 +22,27 @@ _TRAINED = pathlib.Path(__file__).parents[1] / "agents/trained"
 _CANDIDATES, _SEATS = 5, 4800
 
 
+def _merit(path: pathlib.Path, game: str) -> float:
+  if "twins" in shipped.sets(game):
+    summary = opre.scorecard(path, game=game, twins=True).summary
+    assert summary
+    return summary.worst_score
+  episodes = _SEATS // environments.make(game).spec.num_players
+  score = opre.evaluate(path, "validation", game=game, episodes=episodes)
+  return score.mean_return
+
+
 def ship(
   run: folder_lib.Folder, commit: str, command: str, name: str = ""
 ) -> None:
   settings = run.config()
   name = name or settings.agent
-  game = environments.make(settings.game)
-  validation = players.load("validation", game.spec)
-  returns, episodes = {}, _SEATS // game.spec.num_players
+  merits = {}
   for member in run.members():
     for path in map(member.snapshot, member.snapshot_steps()[-_CANDIDATES:]):
-      player = players.load(str(path), game.spec)
-      score = scoring.score(game, player, validation, episodes, seed=0)
-      returns[path] = score["mean_return"]
-      print(f"{path}: {returns[path]:+.1f}")
-  best = snapshots.load(max(returns, key=returns.__getitem__))
+      merits[path] = _merit(path, settings.game)
+      print(f"{path}: {merits[path]:+.2f}")
+  best = snapshots.load(max(merits, key=merits.__getitem__))
   origin = best.header.origin | {
     "population": f"pretrained/{name}",
     "command": command,
@@ -49,5 +54,4 @@ def ship(
 
 
 if __name__ == "__main__":
-  threadpoolctl.threadpool_limits(1)
   ship(folder_lib.Folder(pathlib.Path(sys.argv[1])), *sys.argv[2:])

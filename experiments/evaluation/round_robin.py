@@ -24,7 +24,7 @@ _GAMES_IN_A_JOB = 1024
 _MAX_EPISODES_IN_A_JOB = 4096
 
 # Shipped opponents are set apart from the architecture whose network they have.
-_OPPONENT_SETS = ("holdout", "validation")
+_OPPONENT_SETS = ("holdout", "validation", "suite", "twins")
 
 
 class Job(NamedTuple):

@@ -104,11 +104,13 @@ def _opponents(run: config.Run, spec: game_lib.GameSpec) -> list[policy.Player]:
     raise errors.UserError(
       f"{error} A sweep ranks against --set evaluation.opponents."
     ) from error
-  if any(each.info.get("population") == "holdout" for each in opponents):
-    raise errors.UserError(
-      f"evaluation.opponents={name} has players of the hold-out set, and "
-      "choosing settings on those would spoil it as a test. Rank on validation."
-    )
+  sets = {each.info.get("population", "").split("/")[0] for each in opponents}
+  for test, twin in (("holdout", "validation"), ("suite", "twins")):
+    if test in sets:
+      raise errors.UserError(
+        f"evaluation.opponents={name} has players of the set {test}, and "
+        f"choosing settings on those would spoil it as a test. Rank on {twin}."
+      )
   return opponents
 
 

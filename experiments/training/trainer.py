@@ -1,9 +1,11 @@
 """Trains a run in its folder, from the first check to the last save."""
 
+from collections.abc import Callable
 import importlib
 import time
 
 from opre.core import config
+from opre.core import game as game_lib
 from opre.core import narration
 from opre.distributed import native_log
 from opre.experiments.training import checks
@@ -64,10 +66,12 @@ def train(
   run: config.Run,
   folder: folder_lib.Folder,
   callback: events.Callback | None = None,
+  wrap: Callable[[game_lib.Game], game_lib.Game] | None = None,
 ) -> None:
   """Trains `run` to its `num_steps`, or resumes it.
 
-  A run that has come so far already is left exactly as it is.
+  A run that has come so far already is left exactly as it is. `wrap` may add
+  pseudo-rewards to the game, and its caller must repeat it on a resume.
 
   Raises:
     UserError: The settings or the folder are wrong, or the disk is full.
@@ -103,7 +107,7 @@ def train(
     verb = "Training" if saved is None else f"Resuming from {saved:,} steps:"
     heading = progress.Heading(verb, run, folder)
     backend = importlib.import_module(f"opre.distributed.{run.launch}")
-    program = graph.build(run, game, folder)
+    program = graph.build(run, wrap(game) if wrap else game, folder)
     with heading, progress.Display(run, folder) as display:
       monitor = _Monitor(folder, display, request, callback, heading)
       backend.launch(program, monitor)

@@ -4,6 +4,7 @@ COMMANDS = {
   "population": "train a population",
   "holdout": "train a set of pure-strategy opponents",
   "evaluate": "score one player against opponents",
+  "scorecard": "score one player against every family of the suite",
   "tournament": "payoffs, Nash and diversity, from players or a table",
   "sweep": "try settings over seeds, ranked on validation",
   "psro": "grow a population by best responses; exploitability",

@@ -159,6 +159,11 @@ class SweepTest(parameterized.TestCase):
     flag = f"--set=evaluation.opponents={opponents}"
     self.assertIn("Rank on validation", self.call(flag, status=2))
 
+  @parameterized.parameters("suite", "twins/scouts,suite/hiders/rock")
+  def test_it_will_not_rank_on_the_suite(self, opponents):
+    flag = f"--set=evaluation.opponents={opponents}"
+    self.assertRegex(self.call(flag, status=2), "Rank on (validation|twins)")
+
   def test_a_point_is_the_run_that_population_makes_of_its_settings(self):
     def run(command, *arguments):
       """Returns the settings that the command hands to the trainer."""
