@@ -58,6 +58,7 @@ nav:
       - Reuse of results: reuse.md
   - Evaluating:
       - Players and scores: players.md
+      - The scorecard: scorecard.md
       - Tournaments: tournament.md
       - Options: analyse.md
       - Reports: report.md

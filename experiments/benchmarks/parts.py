@@ -68,7 +68,7 @@ BASELINE = {
   "saving.checkpoint_seconds": 3600,  # Or one would be due after every pause.
 }
 # The limit counts the network's products, and SOAP would add its own.
-PAPER = {
+PAPER: dict[str, Any] = {
   "agent": "opre",
   "preset": "paper",
   "learner.optimiser": "adam",

@@ -140,7 +140,9 @@ class StartTest(_Case):
           preset == "laptop" and self_play,
         )
 
-  @parameterized.parameters(("laptop_v1", "plain"), ("run_v2", "discovery"))
+  @parameterized.parameters(
+    ("laptop_v1", "plain"), ("paper_v1", "plain"), ("run_v2", "discovery")
+  )
   def test_a_stored_run_resumes_with_its_own_settings(self, fixture, recipe):
     shutil.copytree(manual.ROOT / "tests/fixtures" / fixture, self.path / "run")
     before = json.loads((self.path / "run/config.json").read_text())

@@ -14,6 +14,7 @@ from opre.core import game
 from opre.core import unroll as unroll_lib
 from opre.distributed import program
 from opre.experiments.benchmarks import launches
+from opre.experiments.benchmarks import parts
 from opre.experiments.benchmarks.workloads import progress as progress_lib
 from opre.experiments.training import devices
 from opre.networks import network as network_lib
@@ -56,7 +57,8 @@ def batch(run: config.Run, network: network_lib.Network) -> unroll_lib.Unroll:
 def main(progress: progress_lib.Progress, preset: str) -> None:
   device = devices.claim(program.Placement(gpu=0))
   # At its own rate it would overfit the batch, and its numbers turn extreme.
-  run = launches.run_of({"preset": preset, "learner.learning_rate": 1e-7})
+  changes = parts.PAPER if preset == "paper" else {"preset": preset}
+  run = launches.run_of(changes | {"learner.learning_rate": 1e-7})
   spec = environments.make(run.game, **run.rules).spec
 
   architecture = architecture_lib.Architecture(
