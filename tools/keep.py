@@ -5,6 +5,8 @@
     python tools/keep.py discovery_long runs/long "COMMIT: opre population ..."
     python tools/keep.py best FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
     python tools/keep.py discovery FOLDER_OF_SCORES "COMMIT: opre ..." ...
+    python tools/keep.py paper_preset FOLDER_OF_SCORES "COMMIT: opre ..." ...
+    python tools/keep.py told FOLDER_OF_RUNS "COMMIT: python tools/tell.py ..."
     python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
     python tools/keep.py transfer FOLDER_OF_SEEDS "COMMIT: opre transfer ..."
 
@@ -99,6 +101,17 @@ def _discovery(folder: pathlib.Path) -> _Rows:
     yield from _each(*who, values)
 
 
+def _told(folder: pathlib.Path) -> _Rows:
+  """Yields the return in the last sixth of the runs in each inner folder."""
+  for arm in sorted(folder.iterdir()):
+    returns = []
+    for run in sources.find([arm]).runs:
+      last = pd.DataFrame(run.metrics[0]).query("steps > 5 / 6 * steps.max()")
+      total = (last.episode_return * last.episodes).sum()
+      returns.append(total / last.episodes.sum())
+    yield from _each("rws", "baseline", f"return_when_{arm.name}", returns)
+
+
 def _transfer(folder: pathlib.Path) -> _Rows:
   """Yields each level's score, and each learner's last tenth of training."""
   for run in sources.find([folder]).transfers:
@@ -152,6 +165,8 @@ def main(kind: str, folder: str, *made_by: str) -> None:
     "shipped": _shipped(root),
     "best": _shipped(root),
     "discovery": _discovery(root),
+    "paper_preset": _discovery(root),
+    "told": _told(root),
   }
   _write(TABLES / f"{kind}.csv", made_by, rows[kind])
 

@@ -77,11 +77,13 @@ def _implied(run: config.Run, has_recipe: bool) -> dict[str, Any]:
   implied: dict[str, Any] = {}
   discovers = run.recipe == "discovery"
   chooses = discovers and not has_recipe and run.game not in environments.NAMES
-  if run.init or chooses:
+  if run.init or discovers:
     spec = environments.make(run.game, **run.rules).spec
   if chooses:
     implied["recipe"] = presets.recipe_for(spec)
     discovers = implied["recipe"] == "discovery"
+  if discovers and spec.num_players > 2:
+    implied |= presets.DISCOVERY_WITH_MORE_PLAYERS
   agent = run.agent
   if run.init:
     from opre.agents import players

@@ -120,6 +120,8 @@ DISCOVERY_WITH_BEHAVIOUR_GRADIENT = {
   "loss.behaviour_gradient": 3.0,
   "loss.behaviour_value": True,
 }
+# On `arena`, quirks slow learning, and no gain from them has been shown.
+DISCOVERY_WITH_MORE_PLAYERS = {"discovery.quirk_share": 0.0}
 # At the step sizes that suit new weights, SOAP undoes trained ones in under a
 # hundred updates.
 SOAP_FROM_WEIGHTS = {"learner.learning_rate": 3e-4}

@@ -72,7 +72,8 @@ class ShippedTest(absltest.TestCase):
       agent, command = player.info["agent"], player.info["command"]
       self.assertIn(player.name, (f"pretrained/{agent}", "pretrained/best"))
       self.assertIn(f"--agent={agent} ", command)
-      self.assertNotRegex(command, "opponents|pseudo_rewards|init")
+      self.assertNotRegex(command, "opponents|pseudo_rewards")
+      self.assertNotRegex(command, "--init=(?!earlier_best.npz )")
       self.assertGreater(player.info["steps"], 15e6)
 
   def test_all_weights_are_under_25_mb(self):

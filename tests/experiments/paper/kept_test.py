@@ -58,6 +58,12 @@ class TablesTest(parameterized.TestCase):
     self.assertNotEmpty(kept)
     self.assertCountEqual(re.findall(row, page, re.M), kept)
 
+  @parameterized.parameters("paper_preset", "told")
+  def test_the_page_gives_each_run_of_a_smaller_experiment(self, name):
+    ((_, _, quantities),) = _DRAW["finals"](name)
+    for values in quantities.values():
+      self.assertIn(", ".join(f"{x:+.1f}" for x in values), _PAGES["rws"])
+
   def test_the_best_players_rows_are_made_from_the_kept_table(self):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
     kept = _DRAW["read"]("best").query("quantity == 'mean_return'")
@@ -105,7 +111,8 @@ class TablesTest(parameterized.TestCase):
     paths = list(_DOCS.glob("results/*"))
     self.assertNotEmpty(paths)
     for path in paths:
-      self.assertRegex(path.read_text(), r"\A# [0-9a-f]{7}: opre \w+ --", path)
+      first = r"\A# [0-9a-f]{7}: (opre \w+ --|python tools/)"
+      self.assertRegex(path.read_text(), first, path)
 
   @parameterized.parameters("opre", "opre_mix_pg", "baseline")
   def test_a_shipped_player_earns_the_pages_figure(self, agent):
