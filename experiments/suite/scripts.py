@@ -1,7 +1,7 @@
 """Pseudo-rewards that teach a player a part, in any of the grid games."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import pydantic
@@ -11,7 +11,6 @@ from opre.core import game as game_lib
 from opre.core import settings
 from opre.environments.grid import rules
 
-_Resource = Literal["rock", "paper", "scissors"]
 _Count = Annotated[int, pydantic.Field(ge=1, le=1000)]
 
 
@@ -23,7 +22,7 @@ class Script:
   and so starts the plan again.
 
   Attributes:
-    plan: Each stage's resource, and how many of it.
+    plan: Each stage's resource, of `rules.RESOURCES`, and how many of it.
     planned: For a pick-up that the present stage asks for.
     unplanned: For one that no later stage asks for either.
     ready_hit: For a confrontation that comes after the whole plan.
@@ -31,9 +30,7 @@ class Script:
       walls that the player sees next to it. A corner pays four times a side.
   """
 
-  plan: Annotated[
-    tuple[tuple[_Resource, _Count], ...], pydantic.Field(min_length=1)
-  ]
+  plan: Annotated[tuple[tuple[str, _Count], ...], pydantic.Field(min_length=1)]
   planned: float = 10.0
   unplanned: float = -5.0
   ready_hit: float = 0.0

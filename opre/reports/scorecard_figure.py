@@ -60,7 +60,8 @@ def _returns(axes: axes_lib.Axes, card: scorecards.Card) -> None:
   axes.plot(random, rows, "x", color=_GREY, label="random")
   axes.plot(response, rows, "|", color="black", ms=11, mew=2, label="response")
   means = [each.mean_return for each in families]
-  axes.hlines(rows, *np.transpose([e.return_ci95 for e in families]), _BLUE)
+  lows, highs = np.transpose([each.return_ci95 for each in families])
+  axes.hlines(rows, lows, highs, color=_BLUE)
   axes.plot(means, rows, "o", color=_BLUE, ms=5, label="this player")
   axes.set_xlabel("Return")
   axes.legend(

@@ -42,6 +42,10 @@ def _only(family, **changes):
   return mock.patch.object(anchors, "shipped_with", return_value=part)
 
 
+def _svg(card):
+  return card.figure().content["svg"].decode()
+
+
 class ScorecardTest(parameterized.TestCase):
   def setUp(self):
     super().setUp()
@@ -74,12 +78,12 @@ class ScorecardTest(parameterized.TestCase):
     self.assertIn("Opponents: suite v1", result.stdout)
 
   def test_it_plays_on_until_a_score_is_precise(self):
-    with _only("hunters", random_return=-5.0, response_return=10.0):
+    with _only("hunters", random_return=-5.0, response_return=5.0):
       card = opre.scorecard("random")
     family = card.families["hunters"]
     self.assertGreater(family.episodes, 1300)
     self.assertBetween(np.ptp(family.score_ci95) / 2, 0.04, 0.05)
-    self.assertAlmostEqual(family.score, (family.mean_return + 5) / 15)
+    self.assertAlmostEqual(family.score, (family.mean_return + 5) / 10)
     self.assertAlmostEqual(
       np.mean(list(family.by_opponent.values())), family.mean_return
     )
@@ -90,7 +94,7 @@ class ScorecardTest(parameterized.TestCase):
       card = opre.scorecard("random", episodes=6)
     self.assertEqual(card.families["hunters"].score is not None, has_score)
     self.assertEqual(card.summary is not None, has_score)
-    for shown in (str(card), card.to_latex(), card._repr_html_()):
+    for shown in (str(card), card.to_latex(), _svg(card)):
       self.assertEqual("too little to win" in shown, not has_score)
 
   @parameterized.parameters(*families.Side)
@@ -126,7 +130,7 @@ class ScorecardTest(parameterized.TestCase):
     self.assertIn(
       r"\textbackslash{}input\{x\} 5\% \$a\_b\$ \textless{}i", card.to_latex()
     )
-    self.assertIn("$a_b$ &lt;i&gt;", card._repr_html_())
+    self.assertIn("$a_b$ &lt;i&gt;", _svg(card))
 
   @parameterized.parameters(
     ([], "Name a player"),
