@@ -77,13 +77,11 @@ def _implied(run: config.Run, has_recipe: bool) -> dict[str, Any]:
   implied: dict[str, Any] = {}
   discovers = run.recipe == "discovery"
   chooses = discovers and not has_recipe and run.game not in environments.NAMES
-  if run.init or discovers:
+  if run.init or chooses:
     spec = environments.make(run.game, **run.rules).spec
   if chooses:
     implied["recipe"] = presets.recipe_for(spec)
     discovers = implied["recipe"] == "discovery"
-  if discovers and spec.num_players > 2:
-    implied |= presets.DISCOVERY_WITH_MORE_PLAYERS
   agent = run.agent
   if run.init:
     from opre.agents import players
@@ -125,10 +123,7 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
   }
   kept: dict[str, set[Any]] = {"recipe": recipes, _BATCH_SIZE: sizes}
   for run in runs:
-    former = presets.FORMER.get(run.preset, {}) | presets.FORMER.get(
-      run.recipe, {}
-    )
-    for name, value in former.items():
+    for name, value in presets.FORMER.get(run.preset, {}).items():
       if all(operator.attrgetter(name)(each) == value for each in runs):
         kept[name] = {value}
   return {name: each.pop() for name, each in kept.items() if len(each) == 1}

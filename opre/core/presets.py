@@ -111,7 +111,6 @@ DISCOVERY: dict[str, Any] = {
     "past_random_option": True,
     "one_opponent": True,
   },
-  "discovery": {"quirk_share": 0.4},
 }
 # With the entropy bonus that suits options, a flat policy stays uniform.
 DISCOVERY_WITHOUT_OPTIONS = {"loss.entropy": 0.0003, "loss.trace_lambda": 0.8}
@@ -120,8 +119,6 @@ DISCOVERY_WITH_BEHAVIOUR_GRADIENT = {
   "loss.behaviour_gradient": 3.0,
   "loss.behaviour_value": True,
 }
-# On `arena`, quirks slow learning, and no gain from them has been shown.
-DISCOVERY_WITH_MORE_PLAYERS = {"discovery.quirk_share": 0.0}
 # At the step sizes that suit new weights, SOAP undoes trained ones in under a
 # hundred updates.
 SOAP_FROM_WEIGHTS = {"learner.learning_rate": 3e-4}
@@ -173,7 +170,7 @@ AGAINST_FROZEN: dict[str, dict[str, Any]] = {
   },
 }
 
-# Defaults that have changed, by preset or recipe. Stored runs keep them.
+# Defaults that have changed, by preset. Stored runs keep them.
 FORMER: dict[str, dict[str, Any]] = {
   "paper": {
     "loss.reward_scale": 0.05,
@@ -186,7 +183,6 @@ FORMER: dict[str, dict[str, Any]] = {
     "learner.learning_rate": 4e-4,
     "learner.queue_size": 6,
   },
-  "discovery": {"discovery.quirk_share": 0.0},
 }
 
 

@@ -14,7 +14,6 @@ from opre.agents import recipe
 from opre.analysis import habits
 from opre.core import presets
 from opre.core import stages
-from opre.experiments.training import run_settings
 from opre.launchers import population
 from opre.runs import checkpoints
 from opre.runs import folder as folder_lib
@@ -39,6 +38,7 @@ _SMALL = (
   "--set=learner.xla=false",
   "--set=acting.batches=1",
   "--set=discovery.max_share=0.5",
+  "--set=discovery.quirk_share=0.4",
   "--set=evaluation.episodes=0",
   "--set=saving.metrics_seconds=0.05",
 )
@@ -140,11 +140,6 @@ class StartTest(_Case):
           presets.start(preset, self_play).recipe == "discovery",
           preset == "laptop" and self_play,
         )
-
-  @parameterized.parameters(("rws", True), ("arena", False))
-  def test_partners_have_quirks_in_a_game_of_two(self, game, has_quirks):
-    run = run_settings.load(run_settings.asked(None, {"game": game}))
-    self.assertEqual(run.discovery.quirk_share > 0, has_quirks)
 
   @parameterized.parameters(
     ("laptop_v1", "plain"), ("paper_v1", "plain"), ("run_v2", "discovery")
