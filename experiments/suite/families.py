@@ -2,15 +2,15 @@
 
 import enum
 
-# What each family does, in the order of a scorecard.
-FAMILIES = {
-  "collectors": "gather one resource, and never react",
-  "scouts": "look for what is missing, and collect what beats it",
-  "feinters": "take some of one resource, and switch to what beats its counter",
-  "hunters": "take a little of one resource, and tag as soon as they can",
-  "hiders": "take one resource, and keep out of sight",
-  "self_play": "learned by playing themselves, as agents of four kinds",
-}
+# In the order of a scorecard.
+FAMILIES = (
+  "collectors",
+  "scouts",
+  "feinters",
+  "hunters",
+  "hiders",
+  "self_play",
+)
 
 
 class Side(enum.StrEnum):

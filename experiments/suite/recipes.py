@@ -59,6 +59,16 @@ _FINE_TUNING: dict[str, Any] = {
   "loss.value": 1.0,
 }
 _SCRIPTED = _FINE_TUNING | {"loss.discount": 0.99, "loss.entropy": 0.0005}
+_BY_FAMILY: dict[str, dict[str, Any]] = {
+  "feinters": {
+    "num_steps": 4_000_000,
+    "loss.discount": 0.98,
+    "loss.entropy": 0.0015,
+    "learner.learning_rate": 0.003,
+  },
+  "hunters": {"num_steps": 2_400_000},
+  "hiders": {"num_steps": 1_500_000, "loss.entropy": 0.0015},
+}
 _RESPONDING = _FINE_TUNING | {
   "loss.trace_lambda": 0.8,
   "loss.entropy": 0.0003,
@@ -81,46 +91,25 @@ def _released(name: str, run: str, member: int = 0) -> Kept:
 
 def _scripted(side: families.Side, prey: str, seed: int) -> Iterator[Recipe]:
   collectors = ",".join(f"{prey}/{kind}_1" for kind in rules.RESOURCES)
-  for index, own in enumerate(rules.RESOURCES):
-    yield Recipe(
-      name=f"{side}/hiders/{own}",
-      script=scripts.Script(plan=((own, 6),), cover=0.25),
-      settings=_SCRIPTED
-      | {
-        "init": f"{prey}/{own}_0",
-        "opponents": collectors,
-        "num_steps": 1_500_000,
-        "loss.entropy": 0.0015,
-        "seed": seed + 30 + index,
-      },
-    )
-  for index, own in enumerate(rules.RESOURCES):
-    yield Recipe(
-      name=f"{side}/hunters/{own}",
-      script=scripts.Script(plan=((own, 3),), ready_hit=80),
-      settings=_SCRIPTED
-      | {
-        "init": f"{prey}/{own}_0",
-        "opponents": collectors,
-        "num_steps": 2_400_000,
-        "seed": seed + 20 + index,
-      },
-    )
   for index, (own, feint) in enumerate(_FEINTS.items()):
-    yield Recipe(
-      name=f"{side}/feinters/{own}",
-      script=scripts.Script(plan=((feint, 3), (own, 9)), ready_hit=30),
-      settings=_SCRIPTED
-      | {
-        "init": f"{prey}/{feint}_0",
-        "opponents": collectors,
-        "num_steps": 4_000_000,
-        "loss.discount": 0.98,
-        "loss.entropy": 0.0015,
-        "learner.learning_rate": 0.003,
-        "seed": seed + 10 + index,
-      },
-    )
+    parts = {
+      "feinters": scripts.Script(plan=((feint, 3), (own, 9)), ready_hit=30),
+      "hunters": scripts.Script(plan=((own, 3),), ready_hit=80),
+      "hiders": scripts.Script(plan=((own, 6),), cover=0.25),
+    }
+    for number, (family, script) in enumerate(parts.items(), start=1):
+      first, _ = script.plan[0]
+      yield Recipe(
+        name=f"{side.family(family)}/{own}",
+        script=script,
+        settings=_SCRIPTED
+        | _BY_FAMILY[family]
+        | {
+          "init": f"{prey}/{first}_0",
+          "opponents": collectors,
+          "seed": seed + 10 * number + index,
+        },
+      )
 
 
 def _scouts(side: families.Side, member: int) -> Iterator[Kept]:

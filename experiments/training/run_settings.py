@@ -122,8 +122,8 @@ def begun(folders: Iterable[pathlib.Path]) -> dict[str, Any]:
     run.learner.batch_size for run in runs if run.recipe == "equilibrium"
   }
   kept: dict[str, set[Any]] = {"recipe": recipes, _BATCH_SIZE: sizes}
-  for run in runs:
-    for name, value in presets.FORMER.get(run.preset, {}).items():
+  for preset in {run.preset for run in runs}:
+    for name, value in presets.FORMER.get(preset, {}).items():
       if all(operator.attrgetter(name)(each) == value for each in runs):
         kept[name] = {value}
   return {name: each.pop() for name, each in kept.items() if len(each) == 1}

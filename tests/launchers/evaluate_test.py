@@ -2,43 +2,25 @@
 
 import contextlib
 import json
-import os
 import pathlib
-import shlex
-import subprocess
-import sys
 import tempfile
 
 from absl.testing import absltest
-import numpy as np
 
 from opre.launchers import evaluate
-from tests import manual
 from tests.launchers import in_process
+from tests.launchers import own_policy
 
 
 class EvaluateTest(absltest.TestCase):
   def setUp(self):
     super().setUp()
-    self.path = os.pathsep.join(map(os.path.abspath, sys.path))
     folder = self.enter_context(tempfile.TemporaryDirectory())
     self.enter_context(contextlib.chdir(folder))
 
   def test_the_manuals_policy_is_scored_without_tensorflow(self):
-    (source,) = manual.blocks("docs/players.md")
-    pathlib.Path("my_policy.py").write_text(source)
-    pathlib.Path("tensorflow.py").write_text("raise SystemExit('imported')")
-    np.save("best.npy", np.zeros((16, 8)))
-    (command,) = (
-      b for b in manual.blocks("docs/players.md", "sh") if "my_policy" in b
-    )
-    arguments = [*shlex.split(command)[1:], "--episodes=50", "--output=s.json"]
-    result = subprocess.run(
-      [sys.executable, "-m", "opre.launchers.cli", *arguments],
-      env=os.environ | {"PYTHONPATH": self.path},
-      capture_output=True,
-      text=True,
-      timeout=300,
+    result = own_policy.run(
+      "docs/players.md", "--episodes=50", "--output=s.json"
     )
     self.assertEqual(result.returncode, 0, result.stderr)
     score = json.loads(pathlib.Path("s.json").read_text())

@@ -7,9 +7,6 @@ import os
 import pathlib
 import re
 import runpy
-import shlex
-import subprocess
-import sys
 from unittest import mock
 
 from absl.testing import absltest
@@ -28,6 +25,7 @@ from opre.launchers import scorecard
 from tests import manual
 from tests.launchers import in_process
 from tests.launchers import launches
+from tests.launchers import own_policy
 
 _SPEC = environments.make("rws").spec
 _FIXTURE = manual.ROOT / "tests/fixtures/scorecard_v1.json"
@@ -49,24 +47,10 @@ def _svg(card):
 class ScorecardTest(parameterized.TestCase):
   def setUp(self):
     super().setUp()
-    self.path = os.pathsep.join(map(os.path.abspath, sys.path))
     self.enter_context(contextlib.chdir(launches.temporary_folder(self)))
 
   def test_the_manuals_policy_is_scored_without_tensorflow(self):
-    (source,) = manual.blocks("docs/players.md")
-    pathlib.Path("my_policy.py").write_text(source)
-    pathlib.Path("tensorflow.py").write_text("raise SystemExit('imported')")
-    np.save("best.npy", np.zeros((16, 8)))
-    lines = manual.blocks("docs/scorecard.md", "sh")[0].splitlines()
-    (command,) = (line for line in lines if "my_policy" in line)
-    arguments = [*shlex.split(command, comments=True)[1:], "--episodes=24"]
-    result = subprocess.run(
-      [sys.executable, "-m", "opre.launchers.cli", *arguments],
-      env=os.environ | {"PYTHONPATH": self.path},
-      capture_output=True,
-      text=True,
-      timeout=300,
-    )
+    result = own_policy.run("docs/scorecard.md", "--episodes=24")
     self.assertEqual(result.returncode, 0, result.stderr)
     self.assertCountEqual(
       os.listdir("card"),
