@@ -334,7 +334,8 @@ def _provenance(
     folder = os.path.join(os.curdir, folder)
     return {"population": folder, "source": f"{folder} (version {version})"}
   is_by_path = pathlib.Path(name).expanduser() in (path, *path.parents)
-  return {"population": folder, "source": folder if is_by_path else name}
+  is_named = is_by_path and folder != os.curdir
+  return {"population": folder, "source": folder if is_named else name}
 
 
 def make_forward(

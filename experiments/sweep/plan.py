@@ -5,7 +5,9 @@ import dataclasses
 import functools
 import pathlib
 
+from opre import environments
 from opre.agents import players
+from opre.agents import shipped
 from opre.core import config
 from opre.core import errors
 from opre.core import game as game_lib
@@ -19,6 +21,7 @@ from opre.experiments.training import checks
 from opre.experiments.training import run_inputs
 from opre.experiments.training import run_settings
 from opre.runs import folder as folder_lib
+from opre.runs import snapshots
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,14 +107,25 @@ def _opponents(run: config.Run, spec: game_lib.GameSpec) -> list[policy.Player]:
     raise errors.UserError(
       f"{error} A sweep ranks against --set evaluation.opponents."
     ) from error
-  sets = {each.info.get("population", "").split("/")[0] for each in opponents}
+  weights = {each.info.get("fingerprint") for each in opponents}
   for test, twin in (("holdout", "validation"), ("suite", "twins")):
-    if test in sets:
+    if weights & _fingerprints(test):
       raise errors.UserError(
         f"evaluation.opponents={name} has players of the set {test}, and "
         f"choosing settings on those would spoil it as a test. Rank on {twin}."
       )
   return opponents
+
+
+@functools.cache
+def _fingerprints(name: str) -> set[str]:
+  """A shipped set is known by its weights, wherever they were copied to."""
+  return {
+    snapshots.load(path).fingerprint()
+    for game in environments.NAMES
+    for player, path in shipped.paths(game).items()
+    if player.startswith(f"{name}/")
+  }
 
 
 def _check_comparable(

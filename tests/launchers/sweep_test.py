@@ -16,6 +16,7 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
+from opre.agents import shipped
 from opre.experiments.training import trainer
 from opre.launchers import population
 from opre.launchers import sweep
@@ -163,6 +164,15 @@ class SweepTest(parameterized.TestCase):
   def test_it_will_not_rank_on_the_suite(self, opponents):
     flag = f"--set=evaluation.opponents={opponents}"
     self.assertRegex(self.call(flag, status=2), "Rank on (validation|twins)")
+
+  def test_a_test_set_is_known_by_its_weights_and_not_by_its_folder(self):
+    os.makedirs("suite/mine")
+    flags = "--set=evaluation.opponents=suite/mine", "--dry_run"
+    paths = shipped.paths("rws")
+    shutil.copy(paths["validation/rock_0"], "suite/mine")
+    self.assertIn("waiting", self.call(*flags))
+    shutil.copy(paths["holdout/paper_0"], "suite/mine")
+    self.assertIn("Rank on validation", self.call(*flags, status=2))
 
   def test_a_point_is_the_run_that_population_makes_of_its_settings(self):
     def run(command, *arguments):
