@@ -10,6 +10,7 @@ if __name__ == "__main__" and not __package__:
 
 import opre
 from opre.experiments.paper import design
+from opre.experiments.paper import scales
 from opre.launchers import command
 from opre.launchers import run_flags
 
@@ -20,8 +21,14 @@ FLAGS: command.Table = {
     + " ".join(f"{k}: {text}." for k, text in design.EXPERIMENTS.items()),
   ),
   "game": (["all"], f"all, {', '.join(design.GAMES)}."),
-  "preset": ("laptop", f"The sizes: {', '.join(design.SCALES)}."),
-  "logdir": run_flags.logdir("reproduce-<preset>"),
+  "preset": ("laptop", f"The sizes: {', '.join(scales.PRESETS)}."),
+  "tier": (
+    str,
+    "no_departures: the paper's method. departures: with ours, which is the"
+    " default except in the paper preset. discovery: by our default recipe."
+    " Each has a folder of its own.",
+  ),
+  "logdir": run_flags.logdir("reproduce-<preset>[-<tier>]"),
   "seed": (100, "Of each agent's first run. Its other runs count up from it."),
   **dict.fromkeys(
     ("num_steps", "num_actors", "launch"),

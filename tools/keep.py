@@ -28,6 +28,7 @@ from opre.analysis import results
 from opre.experiments.paper import design
 from opre.experiments.paper import measurements
 from opre.experiments.paper import plan
+from opre.experiments.paper import tiers
 from opre.reports import comparisons
 from opre.reports import sources
 from opre.runs import folder as folder_lib
@@ -54,23 +55,31 @@ def _curves(game: str, agent: str, folder: pathlib.Path, *keys: str) -> _Rows:
         yield game, agent, key, *point, None
 
 
-def _experiment(root: pathlib.Path, experiment: str) -> _Rows:
-  for game in design.GAMES:
-    for arm in design.arms("laptop", experiment, game):
-      folder = root / game / experiment / arm.name
-      drawn = ["episode_most_collected"] * (experiment == "generalise")
-      yield from _curves(game, arm.name, folder, *drawn)
-      paths = sorted(folder.glob(f"*/{plan.SCORE}"))
-      runs = [json.loads(path.read_bytes()) for path in paths]
-      if experiment == "exploit":  # Each member is a run of its own.
-        runs = [run for each in runs for run in each["by_player"].values()]
-      hits = [run["statistics"]["confrontations"] for run in runs]
-      yield from _each(game, arm.name, "confrontations", hits)
+def _arm(root: pathlib.Path, game: str, experiment: str, agent: str) -> _Rows:
+  folder = root / game / experiment / agent
+  drawn = ["episode_most_collected"] * (experiment == "generalise")
+  yield from _curves(game, agent, folder, *drawn)
+  paths = sorted(folder.glob(f"*/{plan.SCORE}"))
+  runs = [json.loads(path.read_bytes()) for path in paths]
+  if experiment == "exploit":  # Each member is a run of its own.
+    runs = [run for each in runs for run in each["by_player"].values()]
+  hits = [run["statistics"]["confrontations"] for run in runs]
+  yield from _each(game, agent, "confrontations", hits)
+
+
+def _experiment(
+  root: pathlib.Path, experiment: str, measured: list[measurements.Measurement]
+) -> _Rows:
+  for each in measured:
+    if each.quantity == "mean_return":
+      yield from _arm(root, *each[:3])
   if experiment == "tournament":
     between = results.read(root / "rws/tournament").summary.architectures
     for agent, payoffs in zip(between.names, between.payoffs, strict=True):
       for other, payoff in zip(between.names, payoffs, strict=True):
         yield from _each("rws", agent, f"payoff_against_{other}", [payoff])
+  for each in measured:
+    yield from _each(each.game, each.agent, each.quantity, each.values)
 
 
 def _shipped(folder: pathlib.Path) -> _Rows:
@@ -139,16 +148,16 @@ def _write(
 
 def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
   """Writes a table for each experiment that a `laptop` folder has finished."""
-  measured = measurements.collect(plan.Plan(root, "laptop", seed=100))
+  chosen = design.of_folder(root, "laptop")
+  measured = measurements.collect(plan.Plan(root, chosen, seed=100))
+  prefix = "" if chosen.tier == tiers.Tier.DEPARTURES else f"{chosen.tier}_"
   for name in {each.experiment for each in measured}:
     receipts = sorted(root.glob(f"*/{name}/**/job.json"))
     jobs = [json.loads(path.read_bytes()) for path in receipts]
     made_by = [f"{job['commit']}: {c}" for job in jobs for c in job["commands"]]
-    rows = list(_experiment(root, name))
-    for each in measured:
-      if each.experiment == name:
-        rows += _each(each.game, each.agent, each.quantity, each.values)
-    _write(target / f"{name}.csv", made_by, rows)
+    own = [each for each in measured if each.experiment == name]
+    rows = _experiment(root, name, own)
+    _write(target / f"{prefix}{name}.csv", made_by, rows)
 
 
 def main(kind: str, folder: str, *made_by: str) -> None:

@@ -14,6 +14,8 @@ from opre.experiments.paper import design
 from opre.experiments.paper import outcome
 from opre.experiments.paper import plan as plan_lib
 from opre.experiments.paper import recipes
+from opre.experiments.paper import scales
+from opre.experiments.paper import tiers
 from opre.experiments.training import naming
 from opre.io import columns
 from opre.runs import locks
@@ -27,6 +29,7 @@ def reproduce(
   experiment: str | Sequence[str] = "all",
   game: str | Sequence[str] = "all",
   preset: str = "laptop",
+  tier: str | None = None,
   seed: int = 100,
   job_index: int | None = None,
   dry_run: bool = False,
@@ -45,10 +48,13 @@ def reproduce(
       `options`, `ablations` and `holdout`.
     game: `all`, `rws` or `arena`.
     preset: The sizes: `smoke`, `laptop` or `paper`.
+    tier: `no_departures`, `departures` or `discovery`. By default it is the
+      folder's, or else `departures`, which the `paper` preset does not have.
     seed: Of each agent's first run. Its other runs count up from it.
     job_index: The only job to run, for a scheduler's job array.
     dry_run: Only checks the jobs and judges what is finished.
-    logdir: The folder. Default: `runs/reproduce-<preset>`.
+    logdir: The folder. Default: `runs/reproduce-<preset>`, and then `-<tier>`
+      for any but the default tier.
     settings: As in `opre.train`, for every run.
     verbose: Whether to show what the command does.
     **named: `num_steps`, `num_actors` and `launch`, for every run.
@@ -59,14 +65,22 @@ def reproduce(
   """
   experiments = values.chosen("experiment", experiment, design.EXPERIMENTS)
   games = values.chosen("game", game, design.GAMES)
-  if preset not in design.SCALES:
-    raise errors.unknown("preset", preset, design.SCALES)
+  if preset not in scales.PRESETS:
+    raise errors.unknown("preset", preset, scales.PRESETS)
   settings = naming.named(named | (settings or {}))
   for name in settings.keys() & {*_FIXED, "evaluation.opponents"}:
     raise errors.UserError(f"The experiments choose {name}: it cannot be set.")
-  root = pathlib.Path(logdir or f"runs/reproduce-{preset}").expanduser()
+  asked = None if tier is None else tiers.named(tier, preset)
+  suffix = "" if asked in (None, tiers.default(preset)) else f"-{asked}"
+  root = pathlib.Path(logdir or f"runs/reproduce-{preset}{suffix}").expanduser()
   seed = values.whole("seed", seed, 0, 2**31)
-  plan = plan_lib.Plan(root.absolute(), preset, seed, settings)
+  chosen = design.of_folder(root, preset, asked)
+  plan = plan_lib.Plan(root.absolute(), chosen, seed, settings)
+  if not set(experiments) & set(chosen.experiments):
+    raise errors.UserError(
+      f"The tier {chosen.tier} is a way to play oneself, so it has no exploit "
+      "experiment. Choose another --tier."
+    )
   jobs = plan.jobs(experiments, games)
   if not jobs:
     raise errors.UserError(
@@ -80,6 +94,8 @@ def reproduce(
     if dry_run:
       narration.say(_listing(jobs, numbers))
       return judged
+    if not chosen.is_released:
+      tiers.write(plan.root, chosen.tier)
     failures = jobs_lib.run(jobs, job_index)
     finished = [job.is_finished() for job in jobs]
     # In a job array, the last job to end does this for all.

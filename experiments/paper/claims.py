@@ -1,6 +1,6 @@
 """The claims of section 5 of the paper, each with the test that decides it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 import functools
 from typing import NamedTuple
 
@@ -18,28 +18,58 @@ _Lookup = Callable[..., list[float]]
 
 
 class Finding(NamedTuple):
+  """The verdict on one claim.
+
+  Attributes:
+    section: Of the paper.
+    game: Its name.
+    claim: In our words.
+    verdict: One of `verdicts`, or `NOT_RUN`.
+    steps: Its budget: the fewest that any player behind it learned from.
+  """
+
   section: str
   game: str
   claim: str
   verdict: str
+  steps: int | None = None
 
 
-def judge(measured: Sequence[measurements.Measurement]) -> Iterator[Finding]:
-  """Yields every claim. One that lacks a measurement is `NOT_RUN`."""
-  values = {each[:4]: each.values for each in measured}
+def judge(
+  measured: Sequence[measurements.Measurement],
+  experiments: Collection[str] = tuple(design.EXPERIMENTS),
+) -> Iterator[Finding]:
+  """Yields every claim that `experiments` can test.
+
+  One that lacks a measurement is `NOT_RUN`.
+  """
+  found = {each[:4]: each for each in measured}
+  used: list[measurements.Measurement] = []
 
   def get(
     game: str, experiment: str, agent: str, quantity: str = "mean_return"
   ) -> list[float]:
-    return values[game, experiment, agent, quantity]
+    if experiment not in experiments:
+      raise _UntestableError
+    used.append(found[game, experiment, agent, quantity])
+    return used[-1].values
 
   for section, games, claim, test in _CLAIMS:
     for game in games:
+      used.clear()
       try:
         verdict = test(functools.partial(get, game))
       except KeyError:
-        verdict = NOT_RUN
-      yield Finding(section, game, claim, verdict)
+        yield Finding(section, game, claim, NOT_RUN)
+      except _UntestableError:
+        continue
+      else:
+        steps = min((each.steps for each in used if each.steps), default=None)
+        yield Finding(section, game, claim, verdict, steps)
+
+
+class _UntestableError(Exception):
+  """A claim needs an experiment that its tier does not have."""
 
 
 def _leads(

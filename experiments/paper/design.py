@@ -1,11 +1,15 @@
 """Which agents each of the paper's experiments trains, and how often."""
 
-from collections.abc import Iterator, Mapping
-import types
+from collections.abc import Iterator
+import dataclasses
+import pathlib
 from typing import Any, NamedTuple
 
 from opre.agents import table
+from opre.core import errors
 from opre.core import presets
+from opre.experiments.paper import scales
+from opre.experiments.paper import tiers
 
 # In the order in which `all` runs them: what matters most comes first.
 EXPERIMENTS = {
@@ -19,99 +23,14 @@ EXPERIMENTS = {
 GAMES = ("rws", "arena")
 MAIN = ("opre", "opre_mix_pg", "baseline", "baseline_cc")
 ABLATIONS = ("opre_q_grad", "pure_mix", "baseline_aux", "baseline_cc_fact")
-AS_IN_THE_PAPER = "opre_no_departures"
-
-_Changes = Mapping[str, Any]
-_NONE: _Changes = types.MappingProxyType({})
-
-
-class Scale(NamedTuple):
-  """The size of the experiments in one preset.
-
-  Attributes:
-    populations: Independent ones, for each main agent on `rws`.
-    lesser: The same for ablations, for `arena` and without departures.
-    exploiters: Independent runs of each agent against the pure opponents.
-    episodes: They score each run's last snapshots.
-    pair_episodes: For each pair of the tournament.
-    option_episodes: For each option against each kind of opponent.
-    rate: Steps per CPU-second, roughly, for estimates of time.
-    settings: For every run.
-    holdout: The arguments of `opre.holdout`.
-    exploiting: Each agent's changes to the preset's settings in `exploit`.
-    by_experiment: The settings of one experiment's runs, after `settings`.
-  """
-
-  populations: int
-  lesser: int
-  exploiters: int
-  episodes: int
-  pair_episodes: int
-  option_episodes: int
-  rate: float
-  settings: _Changes = _NONE
-  holdout: _Changes = _NONE
-  exploiting: Mapping[str, _Changes] = _NONE
-  by_experiment: Mapping[str, _Changes] = _NONE
-
-
-# Chosen by training against `validation`.
-_SHARED = {
-  "network.hindsight_counts": True,
-  "learner.optimiser": "soap",
-  "learner.learning_rate": 1.5e-3,
+# A further agent of `generalise`, in a folder that 0.1.0 began.
+_RELEASED_ARM = "opre_no_departures"
+_RELEASED_WEIGHTS = {
+  "loss.entropy": 0.0005,
+  "loss.kl_p": 0.01,
+  "loss.kl_q": 0.01,
+  "loss.option_entropy": 0.003,
 }
-# With the entropy bonus that suits options, a flat policy stays uniform.
-_FLAT = {**_SHARED, "loss.trace_lambda": 0.8}
-_EXPLOITING: dict[str, dict[str, Any]] = {
-  "opre": _SHARED,
-  "opre_mix_pg": _SHARED,
-  "baseline": {**_FLAT, "loss.entropy": ((9e6, 0.00005), (15e6, 0.0004))},
-  "baseline_cc": {**_FLAT, "loss.entropy": 0.0001},
-}
-
-SCALES = {
-  "smoke": Scale(
-    populations=1,
-    lesser=1,
-    exploiters=1,
-    episodes=24,
-    pair_episodes=4,
-    option_episodes=8,
-    rate=400,  # Start-up takes most of the time.
-    settings={"launch": "inline", "num_steps": 1000, "game.max_steps": 20},
-    holdout={"pure": 1, "free": 0},
-  ),
-  "laptop": Scale(
-    populations=5,
-    lesser=3,
-    exploiters=3,
-    episodes=4800,
-    pair_episodes=200,
-    option_episodes=200,
-    rate=50_000,
-    exploiting=_EXPLOITING,
-  ),
-  # 134 players at 2,244 episodes a pair make the paper's 20 million games.
-  "paper": Scale(5, 5, 6, 14_400, 2244, 100, rate=12_000),
-}
-
-# An episode of `arena` is long and has five players, so fewer fit a laptop.
-_ARENA = {"acting.one_opponent": True, "evaluation.episodes": 96}
-_ON_ARENA = {
-  "laptop": SCALES["laptop"]._replace(
-    episodes=1200,
-    rate=35_000,
-    by_experiment={
-      "exploit": {"num_steps": 20_000_000, **_ARENA},
-      "generalise": {"num_steps": 12_000_000, **_ARENA},
-    },
-  )
-}
-
-
-def scale_of(preset: str, game: str) -> Scale:
-  return (SCALES | _ON_ARENA if game == "arena" else SCALES)[preset]
 
 
 class Arm(NamedTuple):
@@ -120,42 +39,96 @@ class Arm(NamedTuple):
   Attributes:
     experiment: `generalise`, `exploit` or `ablations`.
     game: Its name.
-    name: The agent's, or `AS_IN_THE_PAPER`.
+    name: Of its folder.
     folders: The run folders, each with a seed of its own.
-    changes: To the preset's settings.
+    defaults: Changes to the preset's settings, which the user's override.
+    changes: Those that override the user's.
   """
 
   experiment: str
   game: str
   name: str
   folders: int
-  changes: Mapping[str, Any]
+  defaults: scales.Changes
+  changes: scales.Changes
 
 
-def arms(preset: str, experiment: str, game: str) -> Iterator[Arm]:
-  """Yields what an experiment trains, which for some is nothing."""
-  scale = scale_of(preset, game)
-  if experiment == "exploit":  # A folder's members are independent runs.
-    changes = {"opponents": "pure", "population_size": scale.exploiters}
-    for agent in MAIN:
-      tuned = {"agent": agent, **changes, **scale.exploiting.get(agent, {})}
-      yield Arm(experiment, game, agent, 1, tuned)
-  elif experiment == "generalise":
-    count = scale.populations if game == "rws" else scale.lesser
-    for agent in MAIN:
-      yield Arm(experiment, game, agent, count, _self_play(preset, agent))
-    if game == "rws" and preset != "paper":
-      changes = {"agent": "opre", **presets.NO_DEPARTURES}
-      yield Arm(experiment, game, AS_IN_THE_PAPER, scale.lesser, changes)
-  elif experiment == "ablations" and game == "rws":
-    for agent in ABLATIONS:
-      changes = _self_play(preset, agent)
-      yield Arm(experiment, game, agent, scale.lesser, changes)
+@dataclasses.dataclass(frozen=True)
+class Design:
+  """The experiments of one folder.
+
+  Attributes:
+    preset: A key of `scales.PRESETS`.
+    tier: What is added to the paper's method.
+    is_released: Whether 0.1.0 began the folder, which then keeps its jobs.
+  """
+
+  preset: str
+  tier: tiers.Tier
+  is_released: bool = False
+
+  @property
+  def recipe(self) -> str:
+    return "discovery" if self.tier == tiers.Tier.DISCOVERY else "plain"
+
+  @property
+  def experiments(self) -> list[str]:
+    """Discovery is a way to play oneself, so it has no frozen opponents."""
+    return [n for n in EXPERIMENTS if n != "exploit" or self.recipe == "plain"]
+
+  def scale(self, game: str) -> scales.Scale:
+    if self.is_released:
+      return scales.of_release(self.preset, game)
+    return scales.of_tier(self.preset, self.tier, game)
+
+  def arms(self, experiment: str, game: str) -> Iterator[Arm]:
+    """Yields what an experiment trains, which for some is nothing."""
+    scale = self.scale(game)
+    if experiment == "exploit":  # A folder's members are independent runs.
+      for agent in MAIN:
+        tuned = scale.exploit_of.get(agent, {})
+        changes = {
+          "agent": agent,
+          "opponents": "pure",
+          "population_size": scale.exploiters,
+          **(tuned if self.is_released else {}),
+        }
+        defaults = {**scale.exploit, **tuned}
+        yield Arm(experiment, game, agent, 1, defaults, changes)
+    elif experiment == "generalise":
+      for agent in MAIN:
+        yield self._self_play(experiment, game, agent, scale.populations)
+      if self.is_released and game == "rws" and self.preset != "paper":
+        changes = {"agent": "opre"} | presets.NO_DEPARTURES | _RELEASED_WEIGHTS
+        yield Arm(experiment, game, _RELEASED_ARM, scale.lesser, {}, changes)
+    elif experiment == "ablations" and game == "rws":
+      for agent in ABLATIONS:
+        yield self._self_play(experiment, game, agent, scale.lesser)
+
+  def _self_play(self, experiment: str, game: str, agent: str, n: int) -> Arm:
+    """Where options are held, a flat agent gets as many codes to commit by."""
+    scale, run = self.scale(game), presets.start(self.preset, True, self.recipe)
+    defaults = {**scale.self_play, **scale.self_play_of.get(agent, {})}
+    changes: dict[str, Any] = {"agent": agent}
+    holds = defaults.get("acting.hold_option", run.acting.hold_option)
+    if holds and not table.get(agent).heads.options:
+      changes["network.episode_codes"] = run.network.options
+    return Arm(experiment, game, agent, n, defaults, changes)
 
 
-def _self_play(preset: str, agent: str) -> dict[str, Any]:
-  """Where options are held, a flat agent gets as many codes to commit by."""
-  run = presets.start(preset, recipe="plain")
-  if run.acting.hold_option and not table.get(agent).heads.options:
-    return {"agent": agent, "network.episode_codes": run.network.options}
-  return {"agent": agent}
+def of_folder(
+  root: pathlib.Path, preset: str, asked: tiers.Tier | None = None
+) -> Design:
+  """Returns the design that a folder has, or else the one that was asked."""
+  # In this order, since another copy records the tier before it starts a job.
+  is_begun = any(any(root.glob(f"{game}/**/*.json")) for game in GAMES)
+  stored = tiers.read(root)
+  if not stored and not is_begun:
+    return Design(preset, asked or tiers.default(preset))
+  found = Design(preset, stored or tiers.default(preset), not stored)
+  if asked not in (None, found.tier):
+    raise errors.UserError(
+      f"{root} holds the tier {found.tier}, and tiers are never mixed. Give "
+      f"{asked} a --logdir of its own."
+    )
+  return found

@@ -47,8 +47,8 @@ def collect(plan: plan_lib.Plan) -> list[Measurement]:
   """An agent counts once all its runs are finished, so none can be left out."""
   found: list[Measurement] = []
   for game in design.GAMES:
-    for experiment in design.EXPERIMENTS:
-      for arm in design.arms(plan.preset, experiment, game):
+    for experiment in plan.design.experiments:
+      for arm in plan.design.arms(experiment, game):
         jobs = plan.training(arm)
         if all(job.is_finished() for job in jobs):
           found += _marked(_scores(arm, [job.path for job in jobs]), jobs)

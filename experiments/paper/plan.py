@@ -15,8 +15,9 @@ from opre.core import fingerprints
 from opre.core import labels
 from opre.core import narration
 from opre.experiments import holdout
-from opre.experiments.paper import design
+from opre.experiments.paper import design as design_lib
 from opre.experiments.paper import recipes
+from opre.experiments.paper import scales
 from opre.experiments.training import checks
 from opre.experiments.training import run_inputs
 from opre.experiments.training import run_settings
@@ -34,23 +35,27 @@ class Plan:
 
   Attributes:
     root: Where they keep their results.
-    preset: A key of `design.SCALES`.
+    design: The preset and the tier.
     seed: Of each agent's first run. Its other runs count up from it.
     settings: The user's, for every run.
   """
 
   root: pathlib.Path
-  preset: str
+  design: design_lib.Design
   seed: int
   settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
   def jobs(
-    self, experiments: Sequence[str], games: Sequence[str]
+    self,
+    experiments: Sequence[str] = tuple(design_lib.EXPERIMENTS),
+    games: Sequence[str] = design_lib.GAMES,
   ) -> list[recipes.Recipe]:
     """Returns the jobs in order, each after those that it needs."""
     found: dict[str, recipes.Recipe] = {}
     for game in games:
       for experiment in experiments:
+        if experiment not in self.design.experiments:
+          continue
         for job in self._jobs(experiment, game):
           found |= {each.name: each for each in (*job.needs, job)}
     return list(found.values())
@@ -59,10 +64,9 @@ class Plan:
     """Refuses bad settings, and folders that hold other runs."""
     folder_lib.check_no_run(self.root)
     say = functools.cache(narration.say)  # Each note once, not once a job.
-    others = self.jobs(list(design.EXPERIMENTS), design.GAMES)
     names = {job.name for job in jobs}
     # Those that are finished count in the results, whether asked for or not.
-    for job in others:
+    for job in self.jobs():
       if job.is_finished() or job.name in names:
         self._check(job, say)
 
@@ -90,14 +94,16 @@ class Plan:
     spec = recipes.game(game, self._rules(game)).spec
     return labels.make(spec, opponents=players.load(_PURE, spec))
 
-  def training(self, arm: design.Arm) -> list[recipes.Recipe]:
+  def training(self, arm: design_lib.Arm) -> list[recipes.Recipe]:
     """Returns a job for each run folder: train it, then score it."""
-    changes = {**arm.changes, "evaluation.opponents": "pure"}
+    settings = {**arm.defaults, **self.settings, **arm.changes}
+    settings["evaluation.opponents"] = "pure"
     jobs = []
     for seed in range(self.seed, self.seed + arm.folders):
       name = f"{arm.game}/{arm.experiment}/{arm.name}/seed_{seed}"
-      own = {"recipe": "plain", "report": False, "seed": seed, "logdir": name}
-      train = self._train("population", arm.experiment, arm.game, own, changes)
+      own: dict[str, Any] = {"recipe": self.design.recipe, "report": False}
+      own |= {"seed": seed, "logdir": name}
+      train = self._train("population", arm.game, own, settings)
       score = self._play(
         "evaluate",
         arm.game,
@@ -111,7 +117,7 @@ class Plan:
     return jobs
 
   def tournament(self) -> recipes.Recipe:
-    needs = [job for agent in design.MAIN for job in self._self_play(agent)]
+    needs = [job for agent in design_lib.MAIN for job in self._self_play(agent)]
     name, episodes = "rws/tournament", self._scale("rws").pair_episodes
     names = f"{','.join(job.name for job in needs)},holdout"
     call = self._play(
@@ -135,11 +141,11 @@ class Plan:
     games = run.population_size * (run.network.options + 1) * 3 * episodes
     return self._job(name, [call], games / _GAMES_PER_CPU_SECOND, [first])
 
-  def _scale(self, game: str) -> design.Scale:
-    return design.scale_of(self.preset, game)
+  def _scale(self, game: str) -> scales.Scale:
+    return self.design.scale(game)
 
   def _jobs(self, experiment: str, game: str) -> Iterator[recipes.Recipe]:
-    for arm in design.arms(self.preset, experiment, game):
+    for arm in self.design.arms(experiment, game):
       yield from self.training(arm)
     if experiment == "holdout":
       yield self._holdout(game)
@@ -147,14 +153,14 @@ class Plan:
       yield getattr(self, experiment)()
 
   def _self_play(self, agent: str) -> list[recipes.Recipe]:
-    arms = design.arms(self.preset, "generalise", "rws")
+    arms = self.design.arms("generalise", "rws")
     return self.training(next(arm for arm in arms if arm.name == agent))
 
   def _holdout(self, game: str) -> recipes.Recipe:
     name, seed = f"{game}/holdout", _HOLDOUT_SEED_OFFSET + self.seed
     own = {"seed": seed, "logdir": f"{name}/run", **self._scale(game).holdout}
     own |= {"name": "fresh", "output": f"{name}/players"}
-    train = self._train("holdout", "holdout", game, own, {})
+    train = self._train("holdout", game, own, self.settings)
     play = self._play(
       "tournament",
       game,
@@ -168,15 +174,13 @@ class Plan:
   def _train(
     self,
     command: str,
-    experiment: str,
     game: str,
     arguments: dict[str, Any],
-    changes: dict[str, Any],
+    settings: dict[str, Any],
   ) -> recipes.Call:
-    scale = self._scale(game)
-    settings = {**scale.settings, **scale.by_experiment.get(experiment, {})}
-    arguments = {"preset": self.preset, "game": game, **arguments}
-    return recipes.Call(command, arguments, settings | self.settings | changes)
+    arguments = {"preset": self.design.preset, "game": game, **arguments}
+    settings = {**self._scale(game).settings, **settings}
+    return recipes.Call(command, arguments, settings)
 
   def _play(self, command: str, game: str = "rws", **own: Any) -> recipes.Call:
     arguments = {"game": game, "seed": self.seed, **own}

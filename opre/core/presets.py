@@ -7,8 +7,7 @@ from opre.core import config
 from opre.core import game
 from opre.core import settings
 
-# Undoes everything in the defaults that the paper does not do. It gives no
-# weights, so they are ours, but they are constant and KL has only one.
+# Undoes everything in the defaults that the paper does not do.
 NO_DEPARTURES: dict[str, Any] = {
   "network.hindsight_counts": False,
   "network.critic_units": 0,
@@ -16,13 +15,23 @@ NO_DEPARTURES: dict[str, Any] = {
   "network.shares": False,
   "network.episode_codes": 0,
   "loss.trace_lambda": 1.0,
-  "loss.entropy": 0.0005,
-  "loss.kl_p": 0.01,
-  "loss.kl_q": 0.01,
-  "loss.option_entropy": 0.003,
   "acting.hold_option": False,
   "acting.past_share": 0.0,
   "acting.past_random_option": False,
+}
+# The paper gives no weights, so these are ours, but they are constant and KL
+# has only one.
+WEIGHTS_WITHOUT_DEPARTURES: dict[str, Any] = {
+  "learner.optimiser": "soap",
+  "learner.learning_rate": 1.5e-3,
+  "loss.reward_scale": "auto",
+  "loss.value": 1.0,
+  "loss.entropy": 0.002,
+  # KL pulls q towards p, which knows nothing at first. Unless the regulariser
+  # outweighs it, q stays uniform, and so all the options learn the same.
+  "loss.kl_p": 0.2,
+  "loss.kl_q": 0.2,
+  "loss.option_entropy": 0.24,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -49,23 +58,11 @@ PRESETS: dict[str, dict[str, Any]] = {
       "option_units": 128,
       "hindsight": (64, 64),
     },
-    "learner": {
-      "unroll_length": 100,
-      "batch_size": 16,
-      "optimiser": "soap",
-      "learning_rate": 1.5e-3,
-    },
+    "learner": {"unroll_length": 100, "batch_size": 16},
     "acting": {"batches": 6},
     "saving": {"snapshot_steps": 10_000_000},
     **NO_DEPARTURES,
-    "loss.reward_scale": "auto",
-    "loss.value": 1.0,
-    "loss.entropy": 0.002,
-    # KL pulls q towards p, which knows nothing at first. Unless the regulariser
-    # outweighs it, q stays uniform, and so all the options learn the same.
-    "loss.kl_p": 0.2,
-    "loss.kl_q": 0.2,
-    "loss.option_entropy": 0.24,
+    **WEIGHTS_WITHOUT_DEPARTURES,
   },
 }
 

@@ -3,13 +3,13 @@
 import contextlib
 import json
 import pathlib
-import re
 import tempfile
 
 from absl.testing import absltest
 from absl.testing import parameterized
 
 from opre.experiments.paper import claims
+from opre.experiments.paper import design
 from opre.experiments.paper import plan
 from opre.launchers import reproduce
 from opre.runs import folder as folder_lib
@@ -43,7 +43,8 @@ class ReproduceTest(parameterized.TestCase):
     self.assertEqual(status, 0, printed)
     self.assertContainsSubset(first.items(), _times().items())
     results = json.loads(pathlib.Path("out/results.json").read_text())
-    self.assertLen(results["jobs"], 25)
+    self.assertLen(results["jobs"], 24)
+    self.assertEqual(results["tier"], "departures")
     self.assertNotIn(claims.NOT_RUN, {c["verdict"] for c in results["claims"]})
     page = pathlib.Path("out/report.html").read_text()
     for text in ("Tournament:", "Options:", "arena", "baseline_cc_fact"):
@@ -62,6 +63,8 @@ class ReproduceTest(parameterized.TestCase):
         "steps": min(each["steps"] for each in score["label"]["players"]),
         "unchecked": False,
         "ci95": None,
+        "interquartile_mean": None,
+        "interquartile_ci95": None,
       },
     )
     self.assertStartsWith(results["jobs"][name]["commands"][0], "opre popul")
@@ -69,8 +72,6 @@ class ReproduceTest(parameterized.TestCase):
       run = folder_lib.Folder(path).config()
       self.assertEqual(run.opponents == "self", "exploit" not in path.parts)
       self.assertEqual(run.acting.pseudo_rewards, ())
-      if "opre_no_departures" in path.parts:
-        self.assertFalse(run.acting.hold_option)
 
     self.assertNotIn("waiting", _run(*_SMOKE, "--dry_run")[1])
     longer = _run(*_SMOKE, "--dry_run", "--num_steps=2000")[1]
@@ -79,23 +80,40 @@ class ReproduceTest(parameterized.TestCase):
     self.assertEqual(status, 2)
     self.assertIn("other settings: loss.discount", printed)
 
-  @parameterized.parameters(("laptop", 59, 3), ("paper", 72, 5))
-  def test_a_dry_run_lists_the_jobs_and_writes_nothing(self, preset, *counts):
-    status, printed = _run(f"--preset={preset}", "--dry_run")
+  def test_a_tier_has_a_folder_of_its_own_and_keeps_it(self):
+    job = "--preset=smoke", "--game=rws", "--experiment=options"
+    status, printed = _run(*job, "--tier=Discovery", "--job_index=0")
+    self.assertEqual(status, 0, printed)
+    root = pathlib.Path("runs/reproduce-smoke-discovery")
+    run = folder_lib.Folder(root / "rws/generalise/opre/seed_100").config()
+    self.assertEqual(run.recipe, "discovery")
+    job += (f"--logdir={root}", "--dry_run")
+    self.assertRegex(_run(*job)[1], r"0 +finished ")
+    status, printed = _run(*job, "--tier=departures")
+    self.assertEqual(status, 2)
+    self.assertIn("tiers are never mixed", printed)
+
+  @parameterized.parameters(
+    ("--preset=laptop", 48, 3),
+    ("--tier=no-departures", 48, 3),
+    ("--tier=discovery", 40, 3),
+    ("--preset=paper", 72, 5),
+  )
+  def test_a_dry_run_lists_the_jobs_and_writes_nothing(self, flag, *counts):
+    status, printed = _run(flag, "--dry_run")
     self.assertEqual(status, 0, printed)
     self.assertEqual(
       (printed.count(" waiting "), printed.count("/pure_mix/")), counts
     )
-    self.assertLen(re.findall("rws/generalise/baseline/", printed), 5)
     self.assertRegex(printed, r"about [\d,.]+ CPU-hours")
     self.assertEmpty(list(pathlib.Path().iterdir()))
 
   def test_arena_has_steps_of_its_own_unless_the_user_gives_some(self):
     def steps(game, **settings):
-      jobs = plan.Plan(pathlib.Path(), "laptop", 100, settings).jobs(
-        ["exploit"], [game]
-      )
-      return plan.run_of(jobs[0].calls[0]).num_steps
+      chosen = design.of_folder(pathlib.Path(), "laptop")
+      planned = plan.Plan(pathlib.Path(), chosen, 100, settings)
+      job, *_ = planned.jobs(["exploit"], [game])
+      return plan.run_of(job.calls[0]).num_steps
 
     self.assertLess(steps("arena"), steps("rws"))
     self.assertEqual(steps("arena", num_steps=5000), 5000)
@@ -115,6 +133,9 @@ class ReproduceTest(parameterized.TestCase):
     ("--experiment=", "exploit"),
     ("--game=rws_lab2d", "arena"),
     ("--preset=tiny", "smoke"),
+    ("--tier=strict", "no_departures"),
+    ("--tier=departures --preset=paper", "has no departures"),
+    ("--tier=discovery --experiment=exploit", "no exploit experiment"),
     ("--job_index=999", "from 0 to"),
     ("--num_steps=many", "num_steps"),
     ("--set=agent=baseline", "cannot be set"),

@@ -123,13 +123,20 @@ class StoredTest(desk.TestCase):
     for new, old in zip(
       after["measurements"], found["measurements"], strict=True
     ):
-      self.assertEqual(new, old | {"steps": 1425, "unchecked": True})
+      added = dict.fromkeys(["interquartile_mean", "interquartile_ci95"])
+      self.assertEqual(new, old | added | {"steps": 1425, "unchecked": True})
     self.assert_kept(before, ["results.json"])
 
     shutil.rmtree(f"out/{_JOB}")
     self.opre(*_REPRODUCE, "--logdir=out", "--job_index=0")
     listing = self.opre(*_REPRODUCE, "--logdir=out", "--dry_run")
     self.assertRegex(listing, r"0 +finished .*\n1 +started .*rws/options")
+
+  def test_a_tier_of_version_1(self):
+    self.copy("tier_v1")
+    listing = self.idle("reproduce", "--logdir=out", "--dry_run")
+    self.assertNotIn("exploit", listing)
+    self.assertIn("generalise", listing)
 
   def test_a_receipt_of_version_2(self):
     self.copy("reproduce_v1")

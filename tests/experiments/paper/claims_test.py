@@ -67,6 +67,24 @@ class ClaimsTest(absltest.TestCase):
     left = [f for f in claims.judge(measured) if f.verdict == claims.NOT_RUN]
     self.assertEqual([finding.section for finding in left], ["5.4"])
 
+  def test_a_tier_is_judged_on_only_the_claims_that_it_can_test(self):
+    measured = [m for m in _measured(_PAPER) if m.experiment != "exploit"]
+    experiments = set(design.EXPERIMENTS) - {"exploit"}
+    self.assertEqual(
+      list(claims.judge(measured, experiments)),
+      [f for f in claims.judge(measured) if f.verdict != claims.NOT_RUN],
+    )
+
+  def test_a_verdicts_budget_is_the_least_behind_it(self):
+    measured = [
+      m._replace(steps=5 if m.experiment == "generalise" else 9)
+      for m in _measured(_PAPER)
+    ]
+    self.assertEqual(
+      {(f.section, f.steps) for f in claims.judge(measured)},
+      {("5.2", 9), ("5.3", 5), ("5.4", 5), ("5.5", 9), ("5.6", 9)},
+    )
+
 
 if __name__ == "__main__":
   absltest.main()

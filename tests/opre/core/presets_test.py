@@ -55,7 +55,8 @@ class PresetsTest(parameterized.TestCase):
     self.assertNotEmpty(marked)
     plain = presets.start("laptop", recipe="plain")
     on = {name for name in marked if operator.attrgetter(name)(plain)}
-    self.assertContainsSubset(on, presets.NO_DEPARTURES)
+    strict = presets.NO_DEPARTURES | presets.WEIGHTS_WITHOUT_DEPARTURES
+    self.assertContainsSubset(on, strict)
 
   @parameterized.parameters(*presets.PRESETS)
   def test_frozen_opponents_leave_no_seat_to_the_past(self, preset):
