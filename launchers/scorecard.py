@@ -15,7 +15,7 @@ from opre.launchers import evaluate
 
 FLAGS: command.Table = {
   "player": evaluate.FLAGS["player"],
-  "game": ("rws", "A game that has a suite."),
+  "game": ("rws", "rws or arena."),
   "twins": (
     False,
     "Plays the suite's validation twins, to choose settings and snapshots by.",

@@ -2,8 +2,7 @@
 
 The last five snapshots play on the same seed, and one is kept, with the commit
 and the command that made it. That is the one whose worst family of the `twins`
-is highest or, in a game with no suite, the one that earns most on `validation`.
-Its name is the agent's, unless one is given.
+is highest. Its name is the agent's, unless one is given.
 
     python tools/ship.py RUN_FOLDER COMMIT "opre population ..." [NAME]
 """
@@ -13,23 +12,17 @@ import pathlib
 import sys
 
 import opre
-from opre import environments
-from opre.agents import shipped
 from opre.runs import folder as folder_lib
 from opre.runs import snapshots
 
 _TRAINED = pathlib.Path(__file__).parents[1] / "agents/trained"
-_CANDIDATES, _SEATS = 5, 4800
+_CANDIDATES = 5
 
 
 def _merit(path: pathlib.Path, game: str) -> float:
-  if "twins" in shipped.sets(game):
-    summary = opre.scorecard(path, game=game, twins=True).summary
-    assert summary
-    return summary.worst_score
-  episodes = _SEATS // environments.make(game).spec.num_players
-  score = opre.evaluate(path, "validation", game=game, episodes=episodes)
-  return score.mean_return
+  summary = opre.scorecard(path, game=game, twins=True).summary
+  assert summary
+  return summary.worst_score
 
 
 def ship(

@@ -20,6 +20,7 @@ from opre.experiments.suite import making
 from opre.experiments.suite import recipes
 
 _TRAINED = pathlib.Path(__file__).parents[1] / "agents/trained"
+_EPISODES = {"rws": 7200, "arena": 1800}
 _SETS = (*families.Side, "responses")
 
 
@@ -41,7 +42,9 @@ def main() -> None:
   parser.add_argument("game", choices=recipes.RECIPES)
   parser.add_argument("--logdir", help="Default: runs/suite-<game>.")
   parser.add_argument(
-    "--episodes", type=int, default=7200, help="For each end of a scale."
+    "--episodes",
+    type=int,
+    help=f"For each end of a scale. Default: {_EPISODES}",
   )
   scope = parser.add_mutually_exclusive_group()
   scope.add_argument(
@@ -51,7 +54,8 @@ def main() -> None:
     "--ship", action="store_true", help="Copies the suite into the package."
   )
   flags = parser.parse_args()
-  if flags.episodes < 2:
+  episodes = _EPISODES[flags.game] if flags.episodes is None else flags.episodes
+  if episodes < 2:
     parser.error("--episodes must be 2 or more.")
   workshop = making.Workshop(
     flags.game,
@@ -61,7 +65,7 @@ def main() -> None:
   )
   try:
     with narration.on():
-      build(workshop, flags.only, flags.episodes)
+      build(workshop, flags.only, episodes)
   except (errors.UserError, errors.RunError) as error:
     sys.exit(f"Error: {error}")
   for name in _SETS if flags.ship else ():

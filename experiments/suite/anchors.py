@@ -113,7 +113,7 @@ def shipped_with(spec: game_lib.GameSpec, side: families.Side) -> Anchors:
   instead = "`opre evaluate` scores a player against any opponents."
   if spec.name not in paths:
     raise errors.UserError(
-      f"No suite is shipped for {spec.name} yet, only for {', '.join(paths)}. "
+      f"No suite is shipped for {spec.name}, only for {' and '.join(paths)}. "
       f"{instead}"
     )
   if spec.rules != spec.stock_rules:

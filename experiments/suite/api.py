@@ -35,7 +35,8 @@ if typing.TYPE_CHECKING:
   from opre.reports import exports
 
 _KIND = destinations.json_kind("scorecard", "format_version", "suite_version")
-_FIRST_EPISODES = 1200
+# An episode of `arena` takes far longer, and most of its scales are wider.
+_FIRST_EPISODES = {"rws": 1200, "arena": 300}
 _REACH = 0.05  # Of a score's interval, on each side.
 _MARGIN = 1.1  # On the episodes that should give that, so that one try does.
 
@@ -80,7 +81,7 @@ def scorecard(
   Args:
     player: A name, a path, a run, or a policy or its class. Several, such as
       the members of a run, share the episodes evenly.
-    game: One that has a suite, under its stock rules.
+    game: `rws` or `arena`, under its stock rules.
     twins: Whether to play the suite's validation twins, which are for choosing
       settings and snapshots.
     episodes: For each family. By default, enough to fix its score within 0.05.
@@ -149,7 +150,7 @@ def _play(
   """Plays `episodes`, or else adds more until the score is precise."""
   gap, zero = anchor.gap, anchor.random_return
   parts: list[episodes_lib.Results] = []
-  count = episodes or _FIRST_EPISODES
+  count = episodes or _FIRST_EPISODES[game.spec.name]
   while True:
     for player in players:
       share = math.ceil(count / len(players))

@@ -26,6 +26,8 @@ class Script:
     planned: For a pick-up that the present stage asks for.
     unplanned: For one that no later stage asks for either.
     ready_hit: For a confrontation that comes after the whole plan.
+    early_hit: For one that comes before that.
+    tag: For each tag, whether it hits or not.
     cover: For each step after the whole plan, times the square of the number of
       walls that the player sees next to it. A corner pays four times a side.
   """
@@ -34,6 +36,8 @@ class Script:
   planned: float = 10.0
   unplanned: float = -5.0
   ready_hit: float = 0.0
+  early_hit: float = 0.0
+  tag: float = 0.0
   cover: float = 0.0
 
   def wrap(self, game: game_lib.Game) -> game_lib.Game:
@@ -88,12 +92,14 @@ class _Games:
     grown, self._before = frame.statistics - self._before, frame.statistics
     taken = grown[..., : len(rules.RESOURCES)]
     hit = grown[..., rules.STATISTICS.index("confrontations")]
+    tags = grown[..., rules.STATISTICS.index("tags")]
     walls = frame.observation["view"][..., self._is_near] == rules.Cell.WALL
     self._paid += np.einsum("gpk,gpk->gp", taken, self._pay[self._done])
     self._done += ((taken > 0) & self._is_next[self._done]).any(axis=2)
     is_ready = self._done == len(self._pay) - 1
     further = script.ready_hit * hit + script.cover * walls.sum(axis=2) ** 2
-    self._paid += is_ready * further - frame.reward
+    self._paid += np.where(is_ready, further, script.early_hit * hit)
+    self._paid += script.tag * tags - frame.reward
     self._done[hit > 0] = 0
     paid = self._paid[..., None].astype(np.float32)
     return frame._replace(statistics=np.dstack([frame.statistics, paid]))

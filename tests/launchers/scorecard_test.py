@@ -81,18 +81,22 @@ class ScorecardTest(parameterized.TestCase):
     for shown in (str(card), card.to_latex(), _svg(card)):
       self.assertEqual("too little to win" in shown, not has_score)
 
-  @parameterized.parameters(*families.Side)
-  def test_each_scale_is_that_of_the_shipped_players(self, side):
-    scales = anchors.shipped_with(_SPEC, side).families
+  @parameterized.product(game=("rws", "arena"), side=list(families.Side))
+  def test_each_scale_is_that_of_the_shipped_players(self, game, side):
+    spec = environments.make(game).spec
+    scales = anchors.shipped_with(spec, side).families
     for name, scale in scales.items():
-      (response,) = players.load(side.response(name), _SPEC)
+      (response,) = players.load(side.response(name), spec)
       self.assertEqual(scale.response_fingerprint, response.info["fingerprint"])
       self.assertEqual(
         scale.fingerprints,
-        anchors.fingerprints(players.load(side.family(name), _SPEC)),
+        anchors.fingerprints(players.load(side.family(name), spec)),
       )
     score = opre.evaluate(
-      side.response("hiders"), side.family("hiders"), episodes=300
+      side.response("hiders"),
+      side.family("hiders"),
+      game=game,
+      episodes=300 if game == "rws" else 60,
     )
     self.assertAlmostEqual(
       score.mean_return,

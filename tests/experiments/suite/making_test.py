@@ -49,6 +49,20 @@ class ScriptTest(absltest.TestCase):
       total, 10 * planned - 5 * unplanned + 80 * is_ready * hits, atol=1e-3
     )
 
+  def test_it_charges_for_tags_and_for_a_hit_before_the_plan_is_done(self):
+    script = scripts.Script(
+      plan=(("rock", 99),), planned=0, unplanned=0, early_hit=-7, tag=-1
+    )
+    game = script.wrap(_GAME)
+    pair = players.load("suite/hunters/rock,random", game.spec)
+    played = episodes.play(game, pair, np.tile([0, 1], (20, 1)), seed=0)
+    *counts, pay = np.moveaxis(played.statistics, -1, 0)
+    of = dict(zip(rules.STATISTICS, counts, strict=True))
+    self.assertTrue(of["confrontations"].any())
+    np.testing.assert_allclose(
+      played.returns + pay, -7 * of["confrontations"] - of["tags"], atol=1e-3
+    )
+
   def test_a_later_stages_resource_earns_nothing_early(self):
     script = scripts.Script(plan=(("paper", 99), ("rock", 1)))
     total, taken, _ = _earned(script, "holdout/rock_0,random")
