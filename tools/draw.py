@@ -9,8 +9,10 @@ import pathlib
 import numpy as np
 import pandas as pd
 
+from opre.analysis import interquartile
 from opre.analysis import intervals
 from opre.experiments.paper import design
+from opre.io import columns
 from opre.reports import curve_figures
 from opre.reports import curves
 from opre.reports import quantities
@@ -21,7 +23,10 @@ _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 def read(name: str) -> pd.DataFrame:
   path = _DOCS / f"results/{name}.csv"
-  return pd.read_csv(path, comment="#", dtype={"each": str})
+  table = pd.read_csv(path, comment="#", dtype={"each": str})
+  if name == "generalise":  # That arm is of another tier.
+    return table[table.agent != design.RELEASED_ARM]
+  return table
 
 
 def finals(name: str) -> Iterator[tuple[str, str, dict[str, np.ndarray]]]:
@@ -48,7 +53,10 @@ def _cells() -> Iterator[list[str]]:
           _estimate(of[k], ".1f") for k in ("victories", "confrontations")
         ]
       mean = _estimate(returns, "+.1f")
-      yield [f"`{agent}`", str(len(returns)), mean, each, *rest]
+      cells = [f"`{agent}`", str(len(returns)), mean]
+      if found := interquartile.estimate(list(returns)):
+        cells.append(columns.estimate(*found, "+z.1f"))
+      yield [*cells, each, *rest]
   for _, agent, of in finals("tournament"):
     payoffs = (of[f"payoff_against_{k}"][0] for k in (*design.MAIN, "holdout"))
     if agent in design.MAIN:

@@ -7,11 +7,13 @@
     python tools/keep.py discovery FOLDER_OF_SCORES "COMMIT: opre ..." ...
     python tools/keep.py paper_preset FOLDER_OF_SCORES "COMMIT: opre ..." ...
     python tools/keep.py told FOLDER_OF_RUNS "COMMIT: python tools/tell.py ..."
+    python tools/keep.py tuning FOLDER_OF_SWEEPS "COMMIT: opre sweep ..." ...
     python tools/keep.py shipped FOLDER_OF_SCORES "COMMIT: opre evaluate ..."
     python tools/keep.py transfer FOLDER_OF_SEEDS "COMMIT: opre transfer ..."
 
 A table begins with comments, each a commit and a command that made it. The jobs
 of `reproduce` record their own. The manual's page on results gives the columns.
+The tables of a tier other than `departures` begin with its name.
 A `transfer` table may have a longer name, such as `transfer_minigrid`.
 """
 
@@ -121,6 +123,15 @@ def _told(folder: pathlib.Path) -> _Rows:
     yield from _each("rws", "baseline", f"return_when_{arm.name}", returns)
 
 
+def _tuning(folder: pathlib.Path) -> _Rows:
+  """Yields the ranking of each sweep in `<tier>/<experiment>/<agent>`."""
+  for path in sorted(folder.glob("*/*/*/sweep.json")):
+    sweep = json.loads(path.read_bytes())
+    who = *path.parts[-4:-1], sweep["base"]["num_steps"]
+    for row in sweep["ranking"]:
+      yield *who, row["rank"], row["mean_return"], json.dumps(row["settings"])
+
+
 def _transfer(folder: pathlib.Path) -> _Rows:
   """Yields each level's score, and each learner's last tenth of training."""
   for run in sources.find([folder]).transfers:
@@ -167,6 +178,9 @@ def main(kind: str, folder: str, *made_by: str) -> None:
   if kind.startswith("transfer"):
     columns = "seed", "method", "set", "level", "score", "finished"
     return _write(TABLES / f"{kind}.csv", made_by, _transfer(root), columns)
+  if kind == "tuning":
+    names = "tier experiment agent steps rank mean_return settings"
+    return _write(TABLES / "tuning.csv", made_by, _tuning(root), names.split())
   keys = "episode_most_collected", "episode_confrontations", "explained_p"
   rows = {
     "long": _curves("rws", "opre", root, *keys),

@@ -47,9 +47,11 @@ def add(
 
 
 def rows(path: pathlib.Path = _TABLE) -> Iterator[str]:
-  """Yields the manual's rows in Markdown, the highest worst family first."""
+  """Yields the manual's rows in Markdown, by game and then by worst family."""
   cards = [card for _, card in read(path).groupby(["game", "player"])]
-  for card in sorted(cards, key=lambda x: (x.game.iloc[0], -x.score.min())):
+  for card in sorted(
+    cards, key=lambda x: (x.game.iloc[0] != "rws", -x.score.min())
+  ):
     cells = [card.player.iloc[0], f"**{card.score.min():z.2f}**"]
     cells.append(f"{card.score.mean():z.2f}")
     for score, earned in zip(card.score, card["return"], strict=True):

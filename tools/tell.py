@@ -17,7 +17,7 @@ import numpy as np
 from opre.core import game as game_lib
 from opre.core import narration
 from opre.environments.grid import rules
-from opre.experiments.paper import design
+from opre.experiments.paper import scales
 from opre.experiments.training import run_settings
 from opre.experiments.training import trainer
 from opre.runs import folder as folder_lib
@@ -73,7 +73,7 @@ def main() -> None:
   )
   flags = parser.parse_args()
   asked = {
-    **design.SCALES["laptop"].exploiting["baseline"],
+    **scales.EXPLOITING["baseline"],
     "agent": "baseline",
     "opponents": "validation",
     "population_size": 1,

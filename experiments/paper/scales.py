@@ -59,17 +59,23 @@ _SHARED = {
 }
 # With the entropy bonus that suits options, a flat policy stays uniform.
 _FLAT = {**_SHARED, "loss.trace_lambda": 0.8}
-_EXPLOITING: dict[str, Changes] = {
+EXPLOITING: dict[str, Changes] = {
   "opre": _SHARED,
   "opre_mix_pg": _SHARED,
   "baseline": {**_FLAT, "loss.entropy": ((9e6, 0.00005), (15e6, 0.0004))},
   "baseline_cc": {**_FLAT, "loss.entropy": 0.0001},
 }
-# The winners of the sweeps in `docs/results/tuning.csv`, by tier.
-_TUNED_SELF_PLAY: dict[tiers.Tier, dict[str, Changes]] = {}
-_TUNED_EXPLOIT: dict[tiers.Tier, dict[str, Changes]] = {
-  tiers.Tier.DEPARTURES: _EXPLOITING,
+# The winners of the sweeps in `docs/results/tuning.csv` that are not defaults.
+_NORMALISED = {
+  "loss.reward_scale": "auto",
+  "loss.value": 1.0,
+  "loss.trace_lambda": 0.8,
 }
+_SELF_PLAYING: dict[str, Changes] = {
+  "opre": {"loss.entropy": 0.00015},
+  "baseline_cc": _NORMALISED,
+}
+_ENTROPY_WITHOUT_DEPARTURES = {"loss.entropy": 0.0003}
 
 PRESETS = {
   "smoke": Scale(
@@ -103,16 +109,16 @@ def of_tier(preset: str, tier: tiers.Tier, game: str) -> Scale:
   scale = _on_game(preset, game)
   if tier == tiers.Tier.NO_DEPARTURES and preset != "paper":
     strict = presets.NO_DEPARTURES | presets.WEIGHTS_WITHOUT_DEPARTURES
+    strict |= _ENTROPY_WITHOUT_DEPARTURES
     scale = scale.changed(strict, strict)
   if preset != "laptop":
     return scale
   playing, exploiting = (n * 1_000_000 for n in _STEPS[game, tier])
+  if tier == tiers.Tier.DEPARTURES:
+    scale = scale._replace(self_play_of=_SELF_PLAYING, exploit_of=EXPLOITING)
   return scale.changed(
     {"num_steps": playing, "population_size": _POPULATION_SIZE},
     {"num_steps": exploiting},
-  )._replace(
-    self_play_of=_TUNED_SELF_PLAY.get(tier, {}),
-    exploit_of=_TUNED_EXPLOIT.get(tier, {}),
   )
 
 
@@ -121,7 +127,7 @@ def of_release(preset: str, game: str) -> Scale:
   scale = _on_game(preset, game)
   if preset != "laptop":
     return scale
-  scale = scale._replace(exploit_of=_EXPLOITING)
+  scale = scale._replace(exploit_of=EXPLOITING)
   if game == "rws":
     return scale._replace(populations=5)
   return scale.changed({"num_steps": 12_000_000}, {"num_steps": 20_000_000})

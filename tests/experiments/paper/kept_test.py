@@ -14,9 +14,12 @@ import numpy as np
 
 import opre
 from opre.analysis import intervals
+from opre.core import presets
+from opre.core import settings
 from opre.experiments.paper import claims
 from opre.experiments.paper import design
 from opre.experiments.paper import measurements
+from opre.experiments.paper import tiers
 from opre.launchers import reproduce
 from tests import manual
 from tests.launchers import in_process
@@ -63,6 +66,28 @@ class TablesTest(parameterized.TestCase):
     ((_, _, quantities),) = _DRAW["finals"](name)
     for values in quantities.values():
       self.assertIn(", ".join(f"{x:+.1f}" for x in values), _PAGES["rws"])
+
+  @parameterized.parameters(*design.MAIN)
+  def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(self, agent):
+    table = _DRAW["read"]("tuning").query("tier == 'departures'")
+    own = table[table.agent == agent]
+    self.assertEqual(list(own["rank"]), [1, 2, 3, 4])
+    self.assertEqual(set(own.settings), set(table.settings))
+    self.assertLen(set(table.steps), 1)
+    (row,) = re.findall(rf"^\| {agent} \|.*", _PAGES["rws"], re.M)
+    self.assertCountEqual(
+      re.findall(r"[+-][\d.]+", row), [f"{x:+.1f}" for x in own.mean_return]
+    )
+    chosen = design.Design("laptop", tiers.Tier.DEPARTURES)
+    (arm,) = (a for a in chosen.arms("generalise", "rws") if a.name == agent)
+    start = presets.start("laptop", recipe="plain")
+    won = json.loads(own.settings.iloc[0])
+    if agent != "opre_mix_pg":  # No other agent has that term.
+      won.pop("loss.behaviour_gradient", None)
+    self.assertEqual(
+      settings.updated(start, arm.defaults).loss,
+      settings.updated(start, won).loss,
+    )
 
   def test_the_best_players_rows_are_made_from_the_kept_table(self):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")

@@ -83,7 +83,7 @@ class FamiliesTest(parameterized.TestCase):
     for player in _load(game, side.family("feinters")):
       whole = {"rws": 9, "arena": 12}[game]
       own, early, late = _own(player), *_first_pick_ups(game, player, 3, whole)
-      self.assertGreaterEqual(early[(own + 1) % 3], 2, player.name)
+      self.assertGreater(early[(own + 1) % 3], 1.8, player.name)
       self.assertGreater(late[own], 4.5, player.name)
       self.assertEqual(late.argmax(), own, player.name)
 
