@@ -108,7 +108,8 @@ class Design:
   def _self_play(self, experiment: str, game: str, agent: str, n: int) -> Arm:
     """Where options are held, a flat agent gets as many codes to commit by."""
     scale, run = self.scale(game), presets.start(self.preset, True, self.recipe)
-    defaults = {**scale.self_play, **scale.self_play_of.get(agent, {})}
+    tuned = scale.self_play_of.get("opre" if agent in ABLATIONS else agent, {})
+    defaults = {**scale.self_play, **tuned}
     changes: dict[str, Any] = {"agent": agent}
     holds = defaults.get("acting.hold_option", run.acting.hold_option)
     if holds and not table.get(agent).heads.options:

@@ -76,6 +76,11 @@ class DesignTest(parameterized.TestCase):
       self.assertEqual(run.loss.kl_p, run.loss.kl_q)
       self.assertGreater(run.loss.option_entropy, run.loss.kl_q)
 
+  def test_the_ablations_have_the_loss_weights_of_opre(self):
+    opre, *_ = _runs("departures", "generalise")
+    losses = {run.loss for run in _runs("departures", "ablations")}
+    self.assertEqual(losses, {opre.loss})
+
   def test_a_users_setting_overrides_what_was_tuned(self):
     for experiment in ("generalise", "exploit"):
       runs = _runs("departures", experiment, user={"loss.entropy": 0.25})
