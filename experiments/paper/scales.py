@@ -75,7 +75,12 @@ _SELF_PLAYING: dict[str, Changes] = {
   "opre": {"loss.entropy": 0.00015},
   "baseline_cc": _NORMALISED,
 }
-_ENTROPY_WITHOUT_DEPARTURES = {"loss.entropy": 0.0003}
+_WITHOUT_DEPARTURES: dict[str, Changes] = {
+  "opre": {"loss.entropy": 0.0001},
+  "opre_mix_pg": {"loss.entropy": 0.0001},
+  "baseline": {"loss.entropy": 0.0003},
+  "baseline_cc": {"loss.entropy": 0.0003},
+}
 
 PRESETS = {
   "smoke": Scale(
@@ -109,8 +114,9 @@ def of_tier(preset: str, tier: tiers.Tier, game: str) -> Scale:
   scale = _on_game(preset, game)
   if tier == tiers.Tier.NO_DEPARTURES and preset != "paper":
     strict = presets.NO_DEPARTURES | presets.WEIGHTS_WITHOUT_DEPARTURES
-    strict |= _ENTROPY_WITHOUT_DEPARTURES
-    scale = scale.changed(strict, strict)
+    scale = scale.changed(strict, strict)._replace(
+      self_play_of=_WITHOUT_DEPARTURES, exploit_of=_WITHOUT_DEPARTURES
+    )
   if preset != "laptop":
     return scale
   playing, exploiting = (n * 1_000_000 for n in _STEPS[game, tier])
