@@ -13,13 +13,15 @@
 
 A table begins with comments, each a commit and a command that made it. The jobs
 of `reproduce` record their own. The manual's page on results gives the columns.
-The tables of a tier other than `departures` begin with its name.
+A table of `reproduce` begins with the name of its tier, unless 0.1.0 began the
+folder. It keeps the games that the folder lacks, so each may be run elsewhere.
 A `transfer` table may have a longer name, such as `transfer_minigrid`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 import json
 import pathlib
+import re
 import statistics
 import sys
 from typing import Any
@@ -30,7 +32,6 @@ from opre.analysis import results
 from opre.experiments.paper import design
 from opre.experiments.paper import measurements
 from opre.experiments.paper import plan
-from opre.experiments.paper import tiers
 from opre.reports import comparisons
 from opre.reports import sources
 from opre.runs import folder as folder_lib
@@ -157,18 +158,32 @@ def _write(
   path.write_text("".join(f"# {line}\n" for line in made_by) + text)
 
 
+def _other_games(
+  path: pathlib.Path, games: Collection[str]
+) -> tuple[list[str], list[tuple[Any, ...]]]:
+  """Returns the comments and the rows of a table that are not on `games`."""
+  if not path.exists():
+    return [], []
+  comments = re.findall(r"^# (.*--game=(\w+).*)", path.read_text(), re.M)
+  table = pd.read_csv(path, comment="#", dtype={"each": str})
+  rows = table[~table.game.isin(games)].itertuples(index=False, name=None)
+  return [line for line, game in comments if game not in games], list(rows)
+
+
 def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
   """Writes a table for each experiment that a `laptop` folder has finished."""
   chosen = design.of_folder(root, "laptop")
   measured = measurements.collect(plan.Plan(root, chosen, seed=100))
-  prefix = "" if chosen.tier == tiers.Tier.DEPARTURES else f"{chosen.tier}_"
+  prefix = "" if chosen.is_released else f"{chosen.tier}_"
   for name in {each.experiment for each in measured}:
-    receipts = sorted(root.glob(f"*/{name}/**/job.json"))
-    jobs = [json.loads(path.read_bytes()) for path in receipts]
-    made_by = [f"{job['commit']}: {c}" for job in jobs for c in job["commands"]]
     own = [each for each in measured if each.experiment == name]
-    rows = _experiment(root, name, own)
-    _write(target / f"{prefix}{name}.csv", made_by, rows)
+    games, path = {each.game for each in own}, target / f"{prefix}{name}.csv"
+    made_by, rows = _other_games(path, games)
+    for game in sorted(games):
+      for receipt in sorted(root.glob(f"{game}/{name}/**/job.json")):
+        job = json.loads(receipt.read_bytes())
+        made_by += [f"{job['commit']}: {line}" for line in job["commands"]]
+    _write(path, made_by, [*rows, *_experiment(root, name, own)])
 
 
 def main(kind: str, folder: str, *made_by: str) -> None:

@@ -73,6 +73,7 @@ _NORMALISED = {
 }
 _SELF_PLAYING: dict[str, Changes] = {
   "opre": {"loss.entropy": 0.00015},
+  "baseline": {"loss.entropy": 0.00015},
   "baseline_cc": _NORMALISED,
 }
 _WITHOUT_DEPARTURES: dict[str, Changes] = {

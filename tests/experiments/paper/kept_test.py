@@ -31,6 +31,7 @@ _PAGES = {
   game: (_DOCS / name).read_text(encoding="utf-8")
   for game, name in (("rws", "results.md"), ("arena", "results_arena.md"))
 }
+_TUNED = (tiers.Tier.DEPARTURES, tiers.Tier.NO_DEPARTURES)
 
 
 def _score(player):
@@ -67,19 +68,22 @@ class TablesTest(parameterized.TestCase):
     for values in quantities.values():
       self.assertIn(", ".join(f"{x:+.1f}" for x in values), _PAGES["rws"])
 
-  @parameterized.parameters(*design.MAIN)
-  def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(self, agent):
-    table = _DRAW["read"]("tuning").query("tier == 'departures'")
+  @parameterized.product(agent=design.MAIN, tier=_TUNED)
+  def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(
+    self, agent, tier
+  ):
+    table = _DRAW["read"]("tuning").query("tier == @tier")
     own = table[table.agent == agent]
-    self.assertEqual(list(own["rank"]), [1, 2, 3, 4])
+    self.assertEqual(list(own["rank"]), list(range(1, len(own) + 1)))
     self.assertEqual(set(own.settings), set(table.settings))
     self.assertLen(set(table.steps), 1)
-    (row,) = re.findall(rf"^\| {agent} \|.*", _PAGES["rws"], re.M)
+    rows = re.findall(rf"^\| {agent} \|.*", _PAGES["rws"], re.M)
+    row = dict(zip(_TUNED, rows, strict=True))[tier]
     self.assertCountEqual(
       re.findall(r"[+-][\d.]+", row), [f"{x:+.1f}" for x in own.mean_return]
     )
-    chosen = design.Design("laptop", tiers.Tier.DEPARTURES)
-    (arm,) = (a for a in chosen.arms("generalise", "rws") if a.name == agent)
+    arms = design.Design("laptop", tier).arms(own.experiment.iloc[0], "rws")
+    (arm,) = (each for each in arms if each.name == agent)
     start = presets.start("laptop", recipe="plain")
     won = json.loads(own.settings.iloc[0])
     if agent != "opre_mix_pg":  # No other agent has that term.
