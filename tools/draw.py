@@ -12,18 +12,33 @@ import pandas as pd
 from opre.analysis import interquartile
 from opre.analysis import intervals
 from opre.experiments.paper import design
+from opre.experiments.paper import tiers
 from opre.io import columns
 from opre.reports import curve_figures
 from opre.reports import curves
 from opre.reports import quantities
 
 _DOCS = pathlib.Path(__file__).parents[1] / "docs"
+# How the tables and pictures of each tier that we have run begin.
+PREFIXES = {
+  tiers.Tier.DEPARTURES: "",
+  tiers.Tier.NO_DEPARTURES: "no_departures_",
+}
 _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 
+def kept(prefix: str) -> dict[str, str]:
+  """Returns the table of each experiment that has been run in a tier."""
+  names = {name: prefix + name for name in design.EXPERIMENTS}
+  return {k: name for k, name in names.items() if _path(name).exists()}
+
+
+def _path(name: str) -> pathlib.Path:
+  return _DOCS / f"results/{name}.csv"
+
+
 def read(name: str) -> pd.DataFrame:
-  path = _DOCS / f"results/{name}.csv"
-  table = pd.read_csv(path, comment="#", dtype={"each": str})
+  table = pd.read_csv(_path(name), comment="#", dtype={"each": str})
   if name == "generalise":  # That arm is of another tier.
     return table[table.agent != design.RELEASED_ARM]
   return table
@@ -42,9 +57,10 @@ def _estimate(values: np.ndarray, style: str) -> str:
   return f"{values.mean():{style}} ± {reach:{style.lstrip('+')}}"
 
 
-def _cells() -> Iterator[list[str]]:
-  for name in ("generalise", "exploit", "ablations"):
-    for game, agent, of in finals(name):
+def _returns(prefix: str) -> Iterator[list[str]]:
+  tables = kept(prefix)
+  for name in filter(tables.get, ("generalise", "exploit", "ablations")):
+    for game, agent, of in finals(tables[name]):
       returns = of["mean_return"]
       each = ", ".join(f"{value:+.1f}" for value in returns)
       rest = [_estimate(100 * of[k], ".0f") for k in ("win_rate", "loss_rate")]
@@ -57,10 +73,16 @@ def _cells() -> Iterator[list[str]]:
       if found := interquartile.estimate(list(returns)):
         cells.append(columns.estimate(*found, "+z.1f"))
       yield [*cells, each, *rest]
-  for _, agent, of in finals("tournament"):
+
+
+def _payoffs(prefix: str) -> Iterator[list[str]]:
+  for _, agent, of in finals(f"{prefix}tournament"):
     payoffs = (of[f"payoff_against_{k}"][0] for k in (*design.MAIN, "holdout"))
     if agent in design.MAIN:
       yield [f"`{agent}`", *(f"{x:+.1f}" if x else "" for x in payoffs)]
+
+
+def _shipped() -> Iterator[list[str]]:
   for agent, rows in read("shipped").groupby("agent"):
     of = rows.set_index("quantity")
     against = (f"return_against_{k}" for k in ("rock", "paper", "scissors"))
@@ -69,6 +91,9 @@ def _cells() -> Iterator[list[str]]:
     means = (f"{x.mean:+.1f} ± {x.high - x.mean:.1f}" for x in parts)
     shares = (f"{100 * share:.0f}" for share in (won, won / (won + lost)))
     yield [f"`{agent}`", *means, *shares]
+
+
+def _long() -> Iterator[list[str]]:
   long = read("long").pivot(index="steps", columns="quantity", values="mean")
   for start in range(0, long.index.max(), _STRETCH):
     part = long.loc[start + 1 : start + _STRETCH]
@@ -83,9 +108,12 @@ def _cells() -> Iterator[list[str]]:
     ]
 
 
-def rows() -> list[str]:
-  """Returns the rows of the pages' tables, in Markdown."""
-  return [f"| {' | '.join(cells)} |" for cells in _cells()]
+def rows(tier: tiers.Tier) -> list[str]:
+  """Returns the rows of the tables on a tier's pages, in Markdown."""
+  found = [*_returns(PREFIXES[tier]), *_payoffs(PREFIXES[tier])]
+  if tier == tiers.Tier.DEPARTURES:
+    found += [*_shipped(), *_long()]
+  return [f"| {' | '.join(cells)} |" for cells in found]
 
 
 def draw(folder: pathlib.Path = _DOCS / "images") -> None:
@@ -94,6 +122,7 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
   ablations = pd.concat(
     [generalise.query("agent == 'opre'"), read("ablations")]
   )
+  strict = read("no_departures_exploit")
   for stem, table, game, quantity in (
     ("generalise", generalise, "rws", score),
     ("exploit", read("exploit"), "rws", score),
@@ -101,6 +130,8 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
     ("arena_exploit", read("exploit"), "arena", score),
     ("long", read("long"), "rws", score),
     ("commitment", generalise, "rws", most),
+    ("no_departures_exploit", strict, "rws", score),
+    ("no_departures_arena_exploit", strict, "arena", score),
   ):
     chosen = table[(table.game == game) & (table.quantity == quantity.key)]
     lines: list[curve_figures.Line] = []
@@ -116,4 +147,5 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
 
 if __name__ == "__main__":
   draw()
-  print(*rows(), sep="\n")
+  for tier in PREFIXES:
+    print(f"\n{tier}:", *rows(tier), sep="\n")

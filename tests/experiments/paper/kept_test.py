@@ -27,9 +27,14 @@ from tests.launchers import in_process
 _DOCS = manual.ROOT / "docs"
 _DRAW = runpy.run_path(str(manual.ROOT / "tools/draw.py"))
 _EXPERIMENTS = [name for name in design.EXPERIMENTS if name != "holdout"]
+_MAIN_PAGE = (_DOCS / "results.md").read_text(encoding="utf-8")
+# All the text on each tier, with `rws` first.
 _PAGES = {
-  game: (_DOCS / name).read_text(encoding="utf-8")
-  for game, name in (("rws", "results.md"), ("arena", "results_arena.md"))
+  tier: "".join((_DOCS / name).read_text(encoding="utf-8") for name in names)
+  for tier, names in (
+    (tiers.Tier.DEPARTURES, ["results.md", "results_arena.md"]),
+    (tiers.Tier.NO_DEPARTURES, ["results_no_departures.md"]),
+  )
 }
 _TUNED = (tiers.Tier.DEPARTURES, tiers.Tier.NO_DEPARTURES)
 
@@ -41,11 +46,12 @@ def _score(player):
 
 
 class TablesTest(parameterized.TestCase):
-  def test_the_pages_tables_are_made_from_the_kept_ones(self):
+  @parameterized.parameters(*_DRAW["PREFIXES"])
+  def test_the_pages_tables_are_made_from_the_kept_ones(self, tier):
     row = r"^\| (?:`[a-z_/]+` \| (?:\d|[+-]\S+(?: ± \S+)?|) \||\d+M to ).*"
-    stated = re.findall(row, "".join(_PAGES.values()), re.M)
+    stated = re.findall(row, _PAGES[tier], re.M)
     self.assertNotEmpty(stated)
-    self.assertCountEqual(_DRAW["rows"](), stated)
+    self.assertCountEqual(_DRAW["rows"](tier), stated)
 
   def test_the_discovery_pages_table_is_made_from_the_kept_one(self):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
@@ -66,7 +72,7 @@ class TablesTest(parameterized.TestCase):
   def test_the_page_gives_each_run_of_a_smaller_experiment(self, name):
     ((_, _, quantities),) = _DRAW["finals"](name)
     for values in quantities.values():
-      self.assertIn(", ".join(f"{x:+.1f}" for x in values), _PAGES["rws"])
+      self.assertIn(", ".join(f"{x:+.1f}" for x in values), _MAIN_PAGE)
 
   @parameterized.product(agent=design.MAIN, tier=_TUNED)
   def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(
@@ -77,7 +83,7 @@ class TablesTest(parameterized.TestCase):
     self.assertEqual(list(own["rank"]), list(range(1, len(own) + 1)))
     self.assertEqual(set(own.settings), set(table.settings))
     self.assertLen(set(table.steps), 1)
-    rows = re.findall(rf"^\| {agent} \|.*", _PAGES["rws"], re.M)
+    rows = re.findall(rf"^\| {agent} \|.*", _MAIN_PAGE, re.M)
     row = dict(zip(_TUNED, rows, strict=True))[tier]
     self.assertCountEqual(
       re.findall(r"[+-][\d.]+", row), [f"{x:+.1f}" for x in own.mean_return]
@@ -109,21 +115,22 @@ class TablesTest(parameterized.TestCase):
     mean, reach = _score("pretrained/best")
     self.assertAlmostEqual(mean, kept["rws", "mean_return"], delta=2 * reach)
 
-  @parameterized.parameters(*_PAGES)
-  def test_the_pages_verdicts_are_those_of_the_rules(self, game):
+  @parameterized.parameters(*_DRAW["PREFIXES"])
+  def test_the_pages_verdicts_are_those_of_the_rules(self, tier):
     measured = [
       measurements.Measurement(on, experiment, agent, name, list(values))
-      for experiment in _EXPERIMENTS
-      for on, agent, quantities in _DRAW["finals"](experiment)
+      for experiment, table in _DRAW["kept"](_DRAW["PREFIXES"][tier]).items()
+      for on, agent, quantities in _DRAW["finals"](table)
       for name, values in quantities.items()
     ]
     judged = [
       (each.claim, each.verdict)
+      for game in design.GAMES
       for each in claims.judge(measured)
       if each.game == game
     ]
     row = r"^\| 5\.\d \| ([^|]+) \|.*\| ([^|]+) \|$"
-    self.assertCountEqual(re.findall(row, _PAGES[game], re.M), judged)
+    self.assertEqual(re.findall(row, _PAGES[tier], re.M), judged)
 
   def test_the_pictures_have_a_curve_for_each_agent(self):
     folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
@@ -146,7 +153,7 @@ class TablesTest(parameterized.TestCase):
   @parameterized.parameters("opre", "opre_mix_pg", "baseline")
   def test_a_shipped_player_earns_the_pages_figure(self, agent):
     row = rf"^\| `pretrained/{agent}` \| ([+-][\d.]+) ±"
-    (stated,) = re.findall(row, _PAGES["rws"], re.M)
+    (stated,) = re.findall(row, _MAIN_PAGE, re.M)
     mean, reach = _score(f"pretrained/{agent}")
     self.assertAlmostEqual(mean, float(stated), delta=2 * reach)
 
