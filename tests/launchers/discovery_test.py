@@ -77,27 +77,29 @@ class _Case(parameterized.TestCase):
 class DiscoveryTest(_Case):
   @mock.patch.object(recipe, "_PATIENCE", 200)  # This game is learned sooner.
   def test_options_part_and_the_agent_learns_to_answer_them(self):
-    run = self.train("run", *_SMALL, f"--game={_TOKENS}", "--num_steps=55000")
+    # Rounding differs between CPUs, and some starts take 80,000 steps to gain.
+    flags = *_SMALL, f"--game={_TOKENS}", "--set=discovery.max_share=0.25"
+    run = self.train("run", *flags, "--num_steps=110000")
     member = run.member(0)
     self.assertEqual(run.config().recipe, "discovery")
     self.assertEqual(self.stages(member), list(stages.Stage))
     lines = records.read(member.metrics)
     discovering = [line for line in lines if not line["stage"]]
     # Its measure ended the stage, and not the budget.
-    self.assertLess(discovering[-1]["steps"], 0.45 * 55000)
+    self.assertLess(discovering[-1]["steps"], 0.225 * 110000)
     self.assertLess(np.mean([x["distinctness"] for x in discovering[:1]]), 0.1)
     self.assertGreater(discovering[-1]["distinctness"], 0.4)
     spec = environments.make(_TOKENS).spec
     actions, chances = _favourites(member.discovered, spec)
     self.assertCountEqual(actions, range(3))
     self.assertGreater(chances.min(), 0.9)
-    late = [line["episode_return"] for line in lines if line["steps"] > 45000]
+    late = [line["episode_return"] for line in lines if line["steps"] > 95000]
     self.assertGreater(np.mean(late), 0.08)  # Blind play earns 0.
 
     with self.subTest("a lost checkpoint costs neither stage nor options"):
       before = member.discovered.read_bytes()
       member.checkpoint.unlink()
-      self.train("run", *_SMALL, f"--game={_TOKENS}", "--num_steps=55500")
+      self.train("run", *flags, "--num_steps=110500")
       self.assertEqual(records.last(member.metrics)["stage"], 1)
       self.assertEqual(member.discovered.read_bytes(), before)
       np.testing.assert_array_equal(
