@@ -3,7 +3,7 @@
 python tools/draw.py
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 import pathlib
 
 import numpy as np
@@ -19,7 +19,7 @@ from opre.reports import curves
 from opre.reports import quantities
 
 _DOCS = pathlib.Path(__file__).parents[1] / "docs"
-# How the tables and pictures of each tier that we have run begin.
+# How the tables of each tier that we have run begin.
 PREFIXES = {
   tiers.Tier.DEPARTURES: "",
   tiers.Tier.NO_DEPARTURES: "no_departures_",
@@ -27,10 +27,9 @@ PREFIXES = {
 _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 
-def kept(prefix: str) -> dict[str, str]:
-  """Returns the table of each experiment that has been run in a tier."""
-  names = {name: prefix + name for name in design.EXPERIMENTS}
-  return {k: name for k, name in names.items() if _path(name).exists()}
+def kept(prefix: str, experiments: Iterable[str]) -> list[str]:
+  """Returns those of `experiments` that have a table in a tier."""
+  return [name for name in experiments if _path(prefix + name).exists()]
 
 
 def _path(name: str) -> pathlib.Path:
@@ -58,9 +57,8 @@ def _estimate(values: np.ndarray, style: str) -> str:
 
 
 def _returns(prefix: str) -> Iterator[list[str]]:
-  tables = kept(prefix)
-  for name in filter(tables.get, ("generalise", "exploit", "ablations")):
-    for game, agent, of in finals(tables[name]):
+  for name in kept(prefix, ("generalise", "exploit", "ablations")):
+    for game, agent, of in finals(prefix + name):
       returns = of["mean_return"]
       each = ", ".join(f"{value:+.1f}" for value in returns)
       rest = [_estimate(100 * of[k], ".0f") for k in ("win_rate", "loss_rate")]

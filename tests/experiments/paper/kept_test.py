@@ -36,7 +36,7 @@ _PAGES = {
     (tiers.Tier.NO_DEPARTURES, ["results_no_departures.md"]),
   )
 }
-_TUNED = (tiers.Tier.DEPARTURES, tiers.Tier.NO_DEPARTURES)
+_RANKS = {tiers.Tier.DEPARTURES: [1, 2, 3, 4], tiers.Tier.NO_DEPARTURES: [1, 2]}
 
 
 def _score(player):
@@ -74,17 +74,17 @@ class TablesTest(parameterized.TestCase):
     for values in quantities.values():
       self.assertIn(", ".join(f"{x:+.1f}" for x in values), _MAIN_PAGE)
 
-  @parameterized.product(agent=design.MAIN, tier=_TUNED)
+  @parameterized.product(agent=design.MAIN, tier=list(_RANKS))
   def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(
     self, agent, tier
   ):
     table = _DRAW["read"]("tuning").query("tier == @tier")
     own = table[table.agent == agent]
-    self.assertEqual(list(own["rank"]), list(range(1, len(own) + 1)))
+    self.assertEqual(list(own["rank"]), _RANKS[tier])
     self.assertEqual(set(own.settings), set(table.settings))
     self.assertLen(set(table.steps), 1)
     rows = re.findall(rf"^\| {agent} \|.*", _MAIN_PAGE, re.M)
-    row = dict(zip(_TUNED, rows, strict=True))[tier]
+    row = dict(zip(_RANKS, rows, strict=True))[tier]
     self.assertCountEqual(
       re.findall(r"[+-][\d.]+", row), [f"{x:+.1f}" for x in own.mean_return]
     )
@@ -117,18 +117,15 @@ class TablesTest(parameterized.TestCase):
 
   @parameterized.parameters(*_DRAW["PREFIXES"])
   def test_the_pages_verdicts_are_those_of_the_rules(self, tier):
+    prefix = _DRAW["PREFIXES"][tier]
     measured = [
       measurements.Measurement(on, experiment, agent, name, list(values))
-      for experiment, table in _DRAW["kept"](_DRAW["PREFIXES"][tier]).items()
-      for on, agent, quantities in _DRAW["finals"](table)
+      for experiment in _DRAW["kept"](prefix, _EXPERIMENTS)
+      for on, agent, quantities in _DRAW["finals"](prefix + experiment)
       for name, values in quantities.items()
     ]
-    judged = [
-      (each.claim, each.verdict)
-      for game in design.GAMES
-      for each in claims.judge(measured)
-      if each.game == game
-    ]
+    found = sorted(claims.judge(measured), key=lambda each: each.game != "rws")
+    judged = [(each.claim, each.verdict) for each in found]
     row = r"^\| 5\.\d \| ([^|]+) \|.*\| ([^|]+) \|$"
     self.assertEqual(re.findall(row, _PAGES[tier], re.M), judged)
 
