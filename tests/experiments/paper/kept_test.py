@@ -192,6 +192,19 @@ class ReleasedJobsTest(absltest.TestCase):
         (_DOCS / f"results/{name}.csv").read_text(),
       )
 
+  def test_a_folder_of_one_game_keeps_the_others_rows_and_commands(self):
+    keep = runpy.run_path(str(manual.ROOT / "tools/keep.py"))
+    shutil.rmtree(self.jobs / "arena")
+    kept = _DOCS / "results/exploit.csv"
+    self.assertIn("\narena,opre,", kept.read_text())
+    stale = kept.read_text().replace("\nrws,opre,", "\nrws,gone,")
+    (self.root / kept.name).write_text(stale)
+    keep["keep_jobs"](self.jobs, self.root)
+    self.assertCountEqual(
+      (self.root / kept.name).read_text().splitlines(),
+      kept.read_text().splitlines(),
+    )
+
   def test_a_population_earns_its_kept_score(self):
     run = self.jobs / "rws/generalise/opre/seed_100"
     kept = json.loads((run / "score.json").read_text())
