@@ -14,7 +14,8 @@
 A table begins with comments, each a commit and a command that made it. The jobs
 of `reproduce` record their own. The manual's page on results gives the columns.
 A table of `reproduce` begins with the name of its tier, unless 0.1.0 began the
-folder. It keeps the games that the folder lacks, so each may be run elsewhere.
+folder. It keeps its rows for any game or agent that the folder has not
+finished, so each may be trained elsewhere.
 A `transfer` table may have a longer name, such as `transfer_minigrid`.
 """
 
@@ -158,16 +159,30 @@ def _write(
   path.write_text("".join(f"# {line}\n" for line in made_by) + text)
 
 
-def _other_games(
-  path: pathlib.Path, games: Collection[str]
+def _is_of(command: str, arms: Collection[tuple[str, str]]) -> bool:
+  """Whether a command trains or scores one of these games and agents."""
+  return any(re.search(rf"={game}/\w+/{name}/", command) for game, name in arms)
+
+
+def _other_arms(
+  path: pathlib.Path, arms: Collection[tuple[str, str]]
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
-  """Returns the comments and the rows of a table that are not on `games`."""
+  """Returns a table's comments and rows on any other game or agent."""
   if not path.exists():
     return [], []
-  comments = re.findall(r"^# (.*--game=(\w+).*)", path.read_text(), re.M)
+  comments = re.findall(r"^# (.*)", path.read_text(), re.M)
   table = pd.read_csv(path, comment="#", dtype={"each": str})
-  rows = table[~table.game.isin(games)].itertuples(index=False, name=None)
-  return [line for line, game in comments if game not in games], list(rows)
+  rows = table.itertuples(index=False, name=None)
+  return (
+    [line for line in comments if not _is_of(line, arms)],
+    [row for row in rows if row[:2] not in arms],
+  )
+
+
+def _commands(root: pathlib.Path, experiment: str) -> Iterator[str]:
+  for receipt in sorted(root.glob(f"*/{experiment}/**/job.json")):
+    job = json.loads(receipt.read_bytes())
+    yield from (f"{job['commit']}: {line}" for line in job["commands"])
 
 
 def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
@@ -177,13 +192,14 @@ def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
   prefix = "" if chosen.is_released else f"{chosen.tier}_"
   for name in {each.experiment for each in measured}:
     own = [each for each in measured if each.experiment == name]
-    games, path = {each.game for each in own}, target / f"{prefix}{name}.csv"
-    made_by, rows = _other_games(path, games)
-    for game in sorted(games):
-      for receipt in sorted(root.glob(f"{game}/{name}/**/job.json")):
-        job = json.loads(receipt.read_bytes())
-        made_by += [f"{job['commit']}: {line}" for line in job["commands"]]
-    _write(path, made_by, [*rows, *_experiment(root, name, own)])
+    path = target / f"{prefix}{name}.csv"
+    made_by, rows = [*_commands(root, name)], [*_experiment(root, name, own)]
+    if name not in ("tournament", "options"):
+      arms = {(each.game, each.agent) for each in own}
+      comments, others = _other_arms(path, arms)
+      made_by = [*comments, *(x for x in made_by if _is_of(x, arms))]
+      rows = [*others, *rows]
+    _write(path, made_by, rows)
 
 
 def main(kind: str, folder: str, *made_by: str) -> None:

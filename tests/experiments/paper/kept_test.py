@@ -192,12 +192,13 @@ class ReleasedJobsTest(absltest.TestCase):
         (_DOCS / f"results/{name}.csv").read_text(),
       )
 
-  def test_a_folder_of_one_game_keeps_the_others_rows_and_commands(self):
+  def test_the_arms_that_a_folder_lacks_keep_their_rows_and_commands(self):
     keep = runpy.run_path(str(manual.ROOT / "tools/keep.py"))
     shutil.rmtree(self.jobs / "arena")
-    kept = _DOCS / "results/exploit.csv"
+    shutil.rmtree(self.jobs / "rws/generalise/baseline/seed_101")
+    kept = _DOCS / "results/generalise.csv"
     self.assertIn("\narena,opre,", kept.read_text())
-    stale = kept.read_text().replace("\nrws,opre,", "\nrws,gone,")
+    stale = kept.read_text().replace("\nrws,opre,", "\nrws,opre,stale_")
     (self.root / kept.name).write_text(stale)
     keep["keep_jobs"](self.jobs, self.root)
     self.assertCountEqual(
