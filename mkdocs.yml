@@ -75,6 +75,7 @@ nav:
   - Results:
       - On rws: results.md
       - On arena: results_arena.md
+      - The ablations: results_ablations.md
       - With no departures: results_no_departures.md
       - Reproducing the paper: reproduce.md
       - Performance: performance.md

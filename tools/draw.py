@@ -3,7 +3,7 @@
 python tools/draw.py
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 import pathlib
 
 import numpy as np
@@ -19,17 +19,17 @@ from opre.reports import curves
 from opre.reports import quantities
 
 _DOCS = pathlib.Path(__file__).parents[1] / "docs"
-# How the tables of each tier that we have run begin.
-PREFIXES = {
-  tiers.Tier.DEPARTURES: "",
-  tiers.Tier.NO_DEPARTURES: "no_departures_",
-}
+# Only 0.1.0 ran the ablations, so they are compared with its main agents.
+ABLATION_TABLES = {"generalise": "generalise", "ablations": "ablations"}
 _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
 
-def kept(prefix: str, experiments: Iterable[str]) -> list[str]:
-  """Returns those of `experiments` that have a table in a tier."""
-  return [name for name in experiments if _path(prefix + name).exists()]
+def tables(tier: tiers.Tier) -> dict[str, str]:
+  """Returns the table of each experiment that we have run in a tier."""
+  names = {each: f"{tier}_{each}" for each in design.EXPERIMENTS}
+  if tier == tiers.Tier.DEPARTURES:  # These jobs are the same as in 0.1.0.
+    names["exploit"] = "exploit"
+  return {each: name for each, name in names.items() if _path(name).exists()}
 
 
 def _path(name: str) -> pathlib.Path:
@@ -38,8 +38,8 @@ def _path(name: str) -> pathlib.Path:
 
 def read(name: str) -> pd.DataFrame:
   table = pd.read_csv(_path(name), comment="#", dtype={"each": str})
-  if name == "generalise":  # That arm is of another tier.
-    return table[table.agent != design.RELEASED_ARM]
+  if name == "generalise":  # Only the ablations' controls are read.
+    return table[(table.game == "rws") & table.agent.isin(design.MAIN)]
   return table
 
 
@@ -56,11 +56,11 @@ def _estimate(values: np.ndarray, style: str) -> str:
   return f"{values.mean():{style}} ± {reach:{style.lstrip('+')}}"
 
 
-def _returns(prefix: str) -> Iterator[list[str]]:
-  for name in kept(prefix, ("generalise", "exploit", "ablations")):
-    for game, agent, of in finals(prefix + name):
+def _returns(names: Mapping[str, str]) -> Iterator[list[str]]:
+  for each in sorted(names.keys() - {"tournament", "options"}):
+    for game, agent, of in finals(names[each]):
       returns = of["mean_return"]
-      each = ", ".join(f"{value:+.1f}" for value in returns)
+      runs = ", ".join(f"{value:+.1f}" for value in returns)
       rest = [_estimate(100 * of[k], ".0f") for k in ("win_rate", "loss_rate")]
       if game == "arena":  # An episode has many confrontations.
         rest = [
@@ -70,11 +70,11 @@ def _returns(prefix: str) -> Iterator[list[str]]:
       cells = [f"`{agent}`", str(len(returns)), mean]
       if found := interquartile.estimate(list(returns)):
         cells.append(columns.estimate(*found, "+z.1f"))
-      yield [*cells, each, *rest]
+      yield [*cells, runs, *rest]
 
 
-def _payoffs(prefix: str) -> Iterator[list[str]]:
-  for _, agent, of in finals(f"{prefix}tournament"):
+def _payoffs(name: str) -> Iterator[list[str]]:
+  for _, agent, of in finals(name):
     payoffs = (of[f"payoff_against_{k}"][0] for k in (*design.MAIN, "holdout"))
     if agent in design.MAIN:
       yield [f"`{agent}`", *(f"{x:+.1f}" if x else "" for x in payoffs)]
@@ -108,18 +108,18 @@ def _long() -> Iterator[list[str]]:
 
 def rows(tier: tiers.Tier) -> list[str]:
   """Returns the rows of the tables on a tier's pages, in Markdown."""
-  found = [*_returns(PREFIXES[tier]), *_payoffs(PREFIXES[tier])]
+  names = tables(tier)
+  found = [*_returns(names), *_payoffs(names["tournament"])]
   if tier == tiers.Tier.DEPARTURES:
-    found += [*_shipped(), *_long()]
+    found += [*_returns(ABLATION_TABLES), *_shipped(), *_long()]
   return [f"| {' | '.join(cells)} |" for cells in found]
 
 
 def draw(folder: pathlib.Path = _DOCS / "images") -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
-  generalise, score = read("generalise"), quantities.RETURN
-  ablations = pd.concat(
-    [generalise.query("agent == 'opre'"), read("ablations")]
-  )
+  generalise, score = read("departures_generalise"), quantities.RETURN
+  control = read("generalise").query("agent == 'opre'")
+  ablations = pd.concat([control, read("ablations")])
   strict = read("no_departures_exploit")
   for stem, table, game, quantity in (
     ("generalise", generalise, "rws", score),
@@ -145,5 +145,5 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
 
 if __name__ == "__main__":
   draw()
-  for tier in PREFIXES:
+  for tier in filter(tables, tiers.Tier):
     print(f"\n{tier}:", *rows(tier), sep="\n")

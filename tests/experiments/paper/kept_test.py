@@ -26,13 +26,15 @@ from tests.launchers import in_process
 
 _DOCS = manual.ROOT / "docs"
 _DRAW = runpy.run_path(str(manual.ROOT / "tools/draw.py"))
-_EXPERIMENTS = [name for name in design.EXPERIMENTS if name != "holdout"]
 _MAIN_PAGE = (_DOCS / "results.md").read_text(encoding="utf-8")
 # All the text on each tier, with `rws` first.
 _PAGES = {
   tier: "".join((_DOCS / name).read_text(encoding="utf-8") for name in names)
   for tier, names in (
-    (tiers.Tier.DEPARTURES, ["results.md", "results_arena.md"]),
+    (
+      tiers.Tier.DEPARTURES,
+      ["results.md", "results_arena.md", "results_ablations.md"],
+    ),
     (tiers.Tier.NO_DEPARTURES, ["results_no_departures.md"]),
   )
 }
@@ -45,8 +47,23 @@ def _score(player):
   return score.mean_return, score.return_ci95[1] - score.mean_return
 
 
+def _verdicts(tables):
+  """Returns the verdict on each game and claim, with `rws` first."""
+  measured = [
+    measurements.Measurement(on, experiment, agent, name, list(values))
+    for experiment, table in tables.items()
+    for on, agent, quantities in _DRAW["finals"](table)
+    for name, values in quantities.items()
+  ]
+  found = sorted(claims.judge(measured), key=lambda each: each.game != "rws")
+  return {(each.game, each.claim): each.verdict for each in found}
+
+
 class TablesTest(parameterized.TestCase):
-  @parameterized.parameters(*_DRAW["PREFIXES"])
+  def test_every_tier_with_tables_has_its_pages(self):
+    self.assertCountEqual(filter(_DRAW["tables"], tiers.Tier), _PAGES)
+
+  @parameterized.parameters(*_PAGES)
   def test_the_pages_tables_are_made_from_the_kept_ones(self, tier):
     row = r"^\| (?:`[a-z_/]+` \| (?:\d|[+-]\S+(?: ± \S+)?|) \||\d+M to ).*"
     stated = re.findall(row, _PAGES[tier], re.M)
@@ -115,17 +132,13 @@ class TablesTest(parameterized.TestCase):
     mean, reach = _score("pretrained/best")
     self.assertAlmostEqual(mean, kept["rws", "mean_return"], delta=2 * reach)
 
-  @parameterized.parameters(*_DRAW["PREFIXES"])
+  @parameterized.parameters(*_PAGES)
   def test_the_pages_verdicts_are_those_of_the_rules(self, tier):
-    prefix = _DRAW["PREFIXES"][tier]
-    measured = [
-      measurements.Measurement(on, experiment, agent, name, list(values))
-      for experiment in _DRAW["kept"](prefix, _EXPERIMENTS)
-      for on, agent, quantities in _DRAW["finals"](prefix + experiment)
-      for name, values in quantities.items()
-    ]
-    found = sorted(claims.judge(measured), key=lambda each: each.game != "rws")
-    judged = [(each.claim, each.verdict) for each in found]
+    found = _verdicts(_DRAW["tables"](tier))
+    if tier == tiers.Tier.DEPARTURES:
+      key = "rws", "Every ablation falls short of OPRE"
+      found[key] = _verdicts(_DRAW["ABLATION_TABLES"])[key]
+    judged = [(claim, verdict) for (_, claim), verdict in found.items()]
     row = r"^\| 5\.\d \| ([^|]+) \|.*\| ([^|]+) \|$"
     self.assertEqual(re.findall(row, _PAGES[tier], re.M), judged)
 
@@ -135,7 +148,7 @@ class TablesTest(parameterized.TestCase):
     shown = re.findall(r"images/(\w+\.svg)", "".join(_PAGES.values()))
     drawn = [path.name for path in folder.iterdir()]
     self.assertCountEqual([*drawn, "options.svg"], shown)
-    for game, agent, quantities in _DRAW["finals"]("generalise"):
+    for game, agent, quantities in _DRAW["finals"]("departures_generalise"):
       if game == "rws":
         label = f"{agent} ({len(quantities['mean_return'])})"
         self.assertIn(label, (folder / "generalise.svg").read_text("utf-8"))
@@ -186,7 +199,7 @@ class ReleasedJobsTest(absltest.TestCase):
   def test_the_kept_tables_are_made_from_them(self):
     keep = runpy.run_path(str(manual.ROOT / "tools/keep.py"))
     keep["keep_jobs"](self.jobs, self.root)
-    for name in _EXPERIMENTS:
+    for name in ("generalise", "exploit", "ablations"):
       self.assertEqual(
         (self.root / f"{name}.csv").read_text(),
         (_DOCS / f"results/{name}.csv").read_text(),
