@@ -204,6 +204,15 @@ class ReleasedJobsTest(absltest.TestCase):
         (self.root / f"{name}.csv").read_text(),
         (_DOCS / f"results/{name}.csv").read_text(),
       )
+    for name, row in (  # The manual's tables of these are from later jobs.
+      (
+        "tournament",
+        "rws,opre,payoff_against_baseline_cc,,-1.06982,,,1,-1.06982",
+      ),
+      ("tournament", "rws,opre,nash_weight,,0.075415,,,1,0.075415"),
+      ("options", "rws,opre,resources,,3,,,2,3 3"),
+    ):
+      self.assertIn(row, (self.root / f"{name}.csv").read_text().splitlines())
 
   def test_the_arms_that_a_folder_lacks_keep_their_rows_and_commands(self):
     keep = runpy.run_path(str(manual.ROOT / "tools/keep.py"))
