@@ -57,7 +57,7 @@ def _estimate(values: np.ndarray, style: str) -> str:
 
 
 def _returns(names: Mapping[str, str]) -> Iterator[list[str]]:
-  for each in sorted(names.keys() - {"tournament", "options"}):
+  for each in sorted(names.keys() - design.ANALYSES):
     for game, agent, of in finals(names[each]):
       returns = of["mean_return"]
       runs = ", ".join(f"{value:+.1f}" for value in returns)

@@ -194,7 +194,7 @@ def keep_jobs(root: pathlib.Path, target: pathlib.Path = TABLES) -> None:
     own = [each for each in measured if each.experiment == name]
     path = target / f"{prefix}{name}.csv"
     made_by, rows = [*_commands(root, name)], [*_experiment(root, name, own)]
-    if name not in ("tournament", "options"):
+    if name not in design.ANALYSES:
       arms = {(each.game, each.agent) for each in own}
       comments, others = _other_arms(path, arms)
       made_by = [*comments, *(x for x in made_by if _is_of(x, arms))]

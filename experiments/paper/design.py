@@ -20,11 +20,12 @@ EXPERIMENTS = {
   "ablations": "self-play of the other four agents (5.4)",
   "holdout": "training a hold-out set afresh (2.3)",
 }
+ANALYSES = ("tournament", "options")  # These play what `generalise` trained.
 GAMES = ("rws", "arena")
 MAIN = ("opre", "opre_mix_pg", "baseline", "baseline_cc")
 ABLATIONS = ("opre_q_grad", "pure_mix", "baseline_aux", "baseline_cc_fact")
 # A further agent of `generalise`, in a folder that 0.1.0 began.
-RELEASED_ARM = "opre_no_departures"
+_RELEASED_ARM = "opre_no_departures"
 _RELEASED_WEIGHTS = {
   "loss.entropy": 0.0005,
   "loss.kl_p": 0.01,
@@ -100,7 +101,7 @@ class Design:
         yield self._self_play(experiment, game, agent, scale.populations)
       if self.is_released and game == "rws" and self.preset != "paper":
         changes = {"agent": "opre"} | presets.NO_DEPARTURES | _RELEASED_WEIGHTS
-        yield Arm(experiment, game, RELEASED_ARM, scale.lesser, {}, changes)
+        yield Arm(experiment, game, _RELEASED_ARM, scale.lesser, {}, changes)
     elif experiment == "ablations" and game == "rws":
       for agent in ABLATIONS:
         yield self._self_play(experiment, game, agent, scale.lesser)

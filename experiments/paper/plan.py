@@ -149,7 +149,7 @@ class Plan:
       yield from self.training(arm)
     if experiment == "holdout":
       yield self._holdout(game)
-    elif experiment in ("tournament", "options") and game == "rws":
+    elif experiment in design_lib.ANALYSES and game == "rws":
       yield getattr(self, experiment)()
 
   def _self_play(self, agent: str) -> list[recipes.Recipe]:
