@@ -131,7 +131,11 @@ class PlayTest(parameterized.TestCase):
 
   def test_watching_needs_no_keys_and_offers_another_episode(self):
     session = self._session(
-      "--game=arena", "--player=random", "--speed=50", "--set=game.max_steps=3"
+      "--game=arena",
+      "--player=random",
+      "--speed=50",
+      "--set=game.max_steps=3",
+      "--seed=1",  # A hit in the last step would change the message.
     )
     for key in "nq":
       session.expect("Time ran out.*next episode")
