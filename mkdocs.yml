@@ -77,6 +77,7 @@ nav:
       - On arena: results_arena.md
       - The ablations: results_ablations.md
       - With no departures: results_no_departures.md
+      - With discovery: results_discovery.md
       - Reproducing the paper: reproduce.md
       - Performance: performance.md
   - Unseen levels:
