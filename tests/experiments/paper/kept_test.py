@@ -19,6 +19,7 @@ from opre.core import settings
 from opre.experiments.paper import claims
 from opre.experiments.paper import design
 from opre.experiments.paper import measurements
+from opre.experiments.paper import plan
 from opre.experiments.paper import tiers
 from opre.launchers import reproduce
 from tests import manual
@@ -36,6 +37,7 @@ _PAGES = {
       ["results.md", "results_arena.md", "results_ablations.md"],
     ),
     (tiers.Tier.NO_DEPARTURES, ["results_no_departures.md"]),
+    (tiers.Tier.DISCOVERY, ["results_discovery.md"]),
   )
 }
 _RANKS = {tiers.Tier.DEPARTURES: [1, 2, 3, 4], tiers.Tier.NO_DEPARTURES: [1, 2]}
@@ -47,7 +49,7 @@ def _score(player):
   return score.mean_return, score.return_ci95[1] - score.mean_return
 
 
-def _verdicts(tables):
+def _verdicts(tier, tables):
   """Returns the verdict on each game and claim, with `rws` first."""
   measured = [
     measurements.Measurement(on, experiment, agent, name, list(values))
@@ -55,7 +57,8 @@ def _verdicts(tables):
     for on, agent, quantities in _DRAW["finals"](table)
     for name, values in quantities.items()
   ]
-  found = sorted(claims.judge(measured), key=lambda each: each.game != "rws")
+  found = claims.judge(measured, design.Design("laptop", tier).experiments)
+  found = sorted(found, key=lambda each: each.game != "rws")
   return {(each.game, each.claim): each.verdict for each in found}
 
 
@@ -69,6 +72,18 @@ class TablesTest(parameterized.TestCase):
     stated = re.findall(row, _PAGES[tier], re.M)
     self.assertNotEmpty(stated)
     self.assertCountEqual(_DRAW["rows"](tier), stated)
+
+  @parameterized.parameters(*_PAGES)
+  def test_the_kept_commands_are_those_that_reproduce_runs(self, tier):
+    """So this fails if a change to a tier's settings outdates its results."""
+    chosen = design.Design("laptop", tier)
+    jobs = plan.Plan(pathlib.Path(), chosen, 100, {"launch": "inline"}).jobs()
+    planned = {str(call) for job in jobs for call in job.calls}
+    names = set(_DRAW["tables"](tier).values()) - {"exploit"}  # From 0.1.0.
+    text = "".join((_DOCS / f"results/{x}.csv").read_text() for x in names)
+    kept = re.findall(r"^# \w+: (.*)", text, re.M)
+    self.assertNotEmpty(kept)
+    self.assertContainsSubset(kept, planned)
 
   def test_the_discovery_pages_table_is_made_from_the_kept_one(self):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
@@ -134,10 +149,10 @@ class TablesTest(parameterized.TestCase):
 
   @parameterized.parameters(*_PAGES)
   def test_the_pages_verdicts_are_those_of_the_rules(self, tier):
-    found = _verdicts(_DRAW["tables"](tier))
+    found = _verdicts(tier, _DRAW["tables"](tier))
     if tier == tiers.Tier.DEPARTURES:
       key = "rws", "Every ablation falls short of OPRE"
-      found[key] = _verdicts(_DRAW["ABLATION_TABLES"])[key]
+      found[key] = _verdicts(tier, _DRAW["ABLATION_TABLES"])[key]
     judged = [(claim, verdict) for (_, claim), verdict in found.items()]
     row = r"^\| 5\.\d \| ([^|]+) \|.*\| ([^|]+) \|$"
     self.assertEqual(re.findall(row, _PAGES[tier], re.M), judged)
