@@ -133,6 +133,7 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
     ("no_departures_exploit", strict, "rws", score),
     ("no_departures_arena_exploit", strict, "arena", score),
     ("discovery_generalise", discovery, "rws", score),
+    ("discovery_arena_generalise", discovery, "arena", score),
   ):
     chosen = table[(table.game == game) & (table.quantity == quantity.key)]
     lines: list[curve_figures.Line] = []
