@@ -100,6 +100,12 @@ class TablesTest(parameterized.TestCase):
     self.assertNotEmpty(kept)
     self.assertCountEqual(re.findall(row, page, re.M), kept)
 
+  def test_the_discovery_page_gives_opres_runs_at_the_baselines_budget(self):
+    page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
+    of = {(game, agent): x for game, agent, x in _DRAW["finals"]("discovery")}
+    values = of["rws", "opre"]["mean_return_with_32M_steps"]
+    self.assertIn(", ".join(f"{x:+.1f}" for x in values), page)
+
   @parameterized.parameters("paper_preset", "told")
   def test_the_page_gives_each_run_of_a_smaller_experiment(self, name):
     ((_, _, quantities),) = _DRAW["finals"](name)
