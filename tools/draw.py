@@ -27,8 +27,8 @@ _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 def tables(tier: tiers.Tier) -> dict[str, str]:
   """Returns the table of each experiment that we have run in a tier."""
   names = {each: f"{tier}_{each}" for each in design.EXPERIMENTS}
-  if tier == tiers.Tier.DEPARTURES and not _path(names["exploit"]).exists():
-    names["exploit"] = "exploit"  # These jobs are the same as in 0.1.0.
+  if tier == tiers.Tier.DEPARTURES:  # These jobs are the same as in 0.1.0.
+    names["exploit"] = "exploit"
   return {each: name for each, name in names.items() if _path(name).exists()}
 
 
@@ -120,7 +120,7 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
   generalise, score = read("departures_generalise"), quantities.RETURN
   control = read("generalise").query("agent == 'opre'")
   ablations = pd.concat([control, read("ablations")])
-  exploit = read(tables(tiers.Tier.DEPARTURES)["exploit"])
+  exploit = read("exploit")
   strict = read("no_departures_exploit")
   discovery = read("discovery_generalise")
   for stem, table, game, quantity in (
