@@ -162,7 +162,7 @@ class Display:
       parts = [
         f"{short(min(done))} of {short(self._run.num_steps)} steps",
         pace,
-        ", ".join(dict.fromkeys(self._stages)),
+        ", ".join(filter(None, dict.fromkeys(self._stages))),
         options and f"options: {options}",
         f"{score_name(self._run)}: {scores}",
         ", ".join(filter(None, self._yardsticks())),

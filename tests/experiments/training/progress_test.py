@@ -1,4 +1,4 @@
-"""The pace that a run prints."""
+"""The pace and the stages that a run prints."""
 
 import contextlib
 import io
@@ -17,11 +17,22 @@ from opre.runs import folder as folder_lib
 
 
 class ProgressTest(parameterized.TestCase):
-  def log(self, *steps):
+  def setUp(self):
+    super().setUp()
+    path = self.enter_context(tempfile.TemporaryDirectory())
+    self.folder = folder_lib.Folder(pathlib.Path(path))
+    time = self.enter_context(mock.patch.object(progress, "time"))
+    self.clock = time.monotonic
+    self.clock.return_value = 0
+    self.printed = self.enter_context(contextlib.redirect_stdout(io.StringIO()))
+    self.enter_context(narration.on())
+    self.two = config.Run(population_size=2, num_steps=9000)
+
+  def log(self, *steps, **more):
     for index, count in enumerate(steps):
       path = self.folder.member(index).metrics
       path.parent.mkdir(parents=True, exist_ok=True)
-      path.write_text(json.dumps({"steps": count}) + "\n")
+      path.write_text(json.dumps({"steps": count, **more}) + "\n")
 
   @parameterized.named_parameters(
     ("new", [(0, 0), (10, 0), (10, 10), (6010, 6010)], "200"),
@@ -29,22 +40,23 @@ class ProgressTest(parameterized.TestCase):
     ("one_finished", [(9000, 50), (9000, 50), (9000, 60), (9000, 6060)], "100"),
   )
   def test_start_up_is_no_part_of_the_pace(self, lines, rate):
-    path = self.enter_context(tempfile.TemporaryDirectory())
-    self.folder = folder_lib.Folder(pathlib.Path(path))
-    clock = self.enter_context(mock.patch.object(progress, "time")).monotonic
-    clock.return_value, printed = 0, io.StringIO()
     self.log(*lines[0])
-    self.enter_context(contextlib.redirect_stdout(printed))
-    self.enter_context(narration.on())
-    run = config.Run(population_size=2, num_steps=9000)
-    display = progress.Display(run, self.folder)
+    display = progress.Display(self.two, self.folder)
     for steps in lines[1:]:
-      clock.return_value += 60
+      self.clock.return_value += 60
       self.log(*steps)
       display.update()
-    paces = [line.split(" | ")[1] for line in printed.getvalue().splitlines()]
+    printed = self.printed.getvalue().splitlines()
+    paces = [line.split(" | ")[1] for line in printed]
     self.assertEqual(paces[:2], ["starting"] * 2)
     self.assertStartsWith(paces[2], f"{rate} steps/s")
+
+  def test_a_member_that_has_not_begun_has_no_stage(self):
+    display = progress.Display(self.two, self.folder)
+    self.log(10, stage=0)
+    self.clock.return_value += 60
+    display.update()
+    self.assertIn("| discovering strategies |", self.printed.getvalue())
 
 
 if __name__ == "__main__":
