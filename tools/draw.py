@@ -19,7 +19,7 @@ from opre.reports import curves
 from opre.reports import quantities
 
 _DOCS = pathlib.Path(__file__).parents[1] / "docs"
-# Only 0.1.0 ran the ablations, so they are compared with its main agents.
+# With departures, the ablations are 0.1.0's, and so are their controls.
 ABLATION_TABLES = {"generalise": "generalise", "ablations": "ablations"}
 _STRETCH = 50_000_000  # Steps in each row of the long run's table.
 
@@ -115,14 +115,18 @@ def rows(tier: tiers.Tier) -> list[str]:
   return [f"| {' | '.join(cells)} |" for cells in found]
 
 
+def _beside_opre(ablations: str, controls: str) -> pd.DataFrame:
+  return pd.concat([read(controls).query("agent == 'opre'"), read(ablations)])
+
+
 def draw(folder: pathlib.Path = _DOCS / "images") -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
   generalise, score = read("departures_generalise"), quantities.RETURN
-  control = read("generalise").query("agent == 'opre'")
-  ablations = pd.concat([control, read("ablations")])
+  ablations = _beside_opre("ablations", "generalise")
   exploit = read("exploit")
   strict = read("no_departures_exploit")
   discovery = read("discovery_generalise")
+  ablated = _beside_opre("discovery_ablations", "discovery_generalise")
   for stem, table, game, quantity in (
     ("generalise", generalise, "rws", score),
     ("exploit", exploit, "rws", score),
@@ -134,6 +138,7 @@ def draw(folder: pathlib.Path = _DOCS / "images") -> None:
     ("no_departures_arena_exploit", strict, "arena", score),
     ("discovery_generalise", discovery, "rws", score),
     ("discovery_arena_generalise", discovery, "arena", score),
+    ("discovery_ablations", ablated, "rws", score),
   ):
     chosen = table[(table.game == game) & (table.quantity == quantity.key)]
     lines: list[curve_figures.Line] = []
