@@ -115,18 +115,18 @@ def rows(tier: tiers.Tier) -> list[str]:
   return [f"| {' | '.join(cells)} |" for cells in found]
 
 
-def _beside_opre(ablations: str, controls: str) -> pd.DataFrame:
-  return pd.concat([read(controls).query("agent == 'opre'"), read(ablations)])
+def _beside_opre(ablations: str, controls: pd.DataFrame) -> pd.DataFrame:
+  return pd.concat([controls.query("agent == 'opre'"), read(ablations)])
 
 
 def draw(folder: pathlib.Path = _DOCS / "images") -> None:
   most = next(q for q in quantities.DIAGNOSTICS if "most_collected" in q.key)
   generalise, score = read("departures_generalise"), quantities.RETURN
-  ablations = _beside_opre("ablations", "generalise")
+  ablations = _beside_opre("ablations", read("generalise"))
   exploit = read("exploit")
   strict = read("no_departures_exploit")
   discovery = read("discovery_generalise")
-  ablated = _beside_opre("discovery_ablations", "discovery_generalise")
+  ablated = _beside_opre("discovery_ablations", discovery)
   for stem, table, game, quantity in (
     ("generalise", generalise, "rws", score),
     ("exploit", exploit, "rws", score),

@@ -49,6 +49,11 @@ def _score(player):
   return score.mean_return, score.return_ci95[1] - score.mean_return
 
 
+def _listed(values):
+  """Returns each run's value, as the pages give them."""
+  return ", ".join(f"{x:+.1f}" for x in values)
+
+
 def _verdicts(tier, tables):
   """Returns the verdict on each game and claim, with `rws` first."""
   measured = [
@@ -95,7 +100,7 @@ class TablesTest(parameterized.TestCase):
       mean = f"{np.mean(values):+.1f}"
       if len(values) > 1:
         mean += f" ± {np.ptp(intervals.student(values)) / 2:.1f}"
-      kept.append((game, agent, mean, ", ".join(f"{x:+.1f}" for x in values)))
+      kept.append((game, agent, mean, _listed(values)))
     row = r"^\| `(\w+)` \| `(\w+)` \| [^|]+ \| ([^|]+) \| ([^|]+) \|"
     self.assertNotEmpty(kept)
     self.assertCountEqual(re.findall(row, page, re.M), kept)
@@ -104,13 +109,13 @@ class TablesTest(parameterized.TestCase):
     page = (_DOCS / "discovery.md").read_text(encoding="utf-8")
     of = {(game, agent): x for game, agent, x in _DRAW["finals"]("discovery")}
     values = of["rws", "opre"]["mean_return_with_32M_steps"]
-    self.assertIn(", ".join(f"{x:+.1f}" for x in values), page)
+    self.assertIn(_listed(values), page)
 
   @parameterized.parameters("paper_preset", "told")
   def test_the_page_gives_each_run_of_a_smaller_experiment(self, name):
     ((_, _, quantities),) = _DRAW["finals"](name)
     for values in quantities.values():
-      self.assertIn(", ".join(f"{x:+.1f}" for x in values), _MAIN_PAGE)
+      self.assertIn(_listed(values), _MAIN_PAGE)
 
   @parameterized.product(agent=design.MAIN, tier=list(_RANKS))
   def test_each_agent_had_the_same_sweep_and_trains_as_its_winner(
